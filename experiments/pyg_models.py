@@ -3,6 +3,8 @@
 import os
 import shutil
 import warnings
+from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,12 @@ from torch_geometric.utils import add_self_loops
 
 warnings.filterwarnings("ignore", message="Sparse (CSR tensor support|invariant checks)")
 
-DROPOUT = {"gcn": 0.5, "gat": 0.6, "agnn": 0.5}
-LR = {"gcn": 0.01, "gat": 0.005, "agnn": 0.01}
+DROPOUT = defaultdict(lambda: 0.5, gat=0.6, gcnii=0.6)
+LR = defaultdict(lambda: 0.01, gat=0.005, sgc=0.1)
 DECAY = 5e-4
 
 
-def load(name: str, root: Path) -> Data:
+def load(name: str, root: Path, scaled: bool = True) -> Data:
     """A data set through PyG's own reader, which downloads it unless `JAXCITE_DATA` holds its files.
 
     Any other name is an .npz file of `x`, `y`, `edge_index` and the three masks.
@@ -37,7 +39,7 @@ def load(name: str, root: Path) -> Data:
     if folder := os.environ.get("JAXCITE_DATA"):
         for file in Path(folder).glob(f"ind.{name}.*"):
             shutil.copyfile(file, raw / file.name)
-    return Planetoid(str(root), title, transform=NormalizeFeatures())[0]
+    return Planetoid(str(root), title, transform=NormalizeFeatures() if scaled else None)[0]
 
 
 class SparseProduct(torch.autograd.Function):
@@ -60,10 +62,13 @@ class SparseFeatures:
         self.matrix = dense.to_sparse_csr()
         places = _with_values(self.matrix, torch.arange(len(self.matrix.values()), device=dense.device))
         self.transposed_places = places.t().to_sparse_csr()
+        self.transposed = self.matrix.t().to_sparse_csr()
 
     def project(self, weight: Tensor, dropout: float, training: bool) -> Tensor:
         if not training:
             return self.matrix @ weight.t().contiguous()
+        if not dropout:
+            return SparseProduct.apply(self.matrix, self.transposed, weight.t().contiguous())
         values = F.dropout(self.matrix.values(), dropout)
         transposed = _with_values(self.transposed_places, values[self.transposed_places.values()])
         return SparseProduct.apply(_with_values(self.matrix, values), transposed, weight.t().contiguous())
@@ -74,7 +79,7 @@ def _with_values(matrix: Tensor, values: Tensor) -> Tensor:
 
 
 class Net(torch.nn.Module):
-    """What the three models share.
+    """What the models share.
 
     Stock models take dense features and a plain edge list, as in PyG's examples. Tuned ones take
     `SparseFeatures`, and edges whose loops and normalisation were worked out beforehand by `prepare`.
@@ -88,6 +93,9 @@ class Net(torch.nn.Module):
         """The edges of each of the two hops."""
         edges = add_self_loops(data.edge_index, num_nodes=data.num_nodes)[0] if self.tuned else data.edge_index
         return edges, edges
+
+    def loss(self, logits: Callable[[], Tensor], rows: Tensor, labels: Tensor) -> Tensor:
+        return F.cross_entropy(logits()[rows], labels)
 
     def drop(self, x: Tensor) -> Tensor:
         return F.dropout(x, self.dropout, self.training)

@@ -24,14 +24,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch_geometric.data import Data
 from torch_geometric.utils import k_hop_subgraph
 
 from experiments.pyg_models import DECAY, DROPOUT, LR, MODELS, Net, SparseFeatures, load
+from experiments.pyg_stronger import STRONGER
 
 VARIANTS = ("stock", "tuned", "cropped", "compiled", "graphed")
+NETS = MODELS | STRONGER
 WARM_UP_EPOCHS = 3
 
 
@@ -75,7 +76,7 @@ class Trainer:
 
     def build(self) -> Net:
         sizes = self.data.num_features, int(self.data.y.max()) + 1
-        model = MODELS[self.name](*sizes, DROPOUT[self.name], self.variant != "stock", **self.shape)
+        model = NETS[self.name](*sizes, DROPOUT[self.name], self.variant != "stock", **self.shape)
         return model.to(self.data.x.device)
 
     def run(self, seed: int, epochs: int) -> dict[str, float]:
@@ -95,7 +96,7 @@ class Trainer:
         def epoch() -> None:
             model.train()
             adam.zero_grad()
-            F.cross_entropy(forward(self.train.x, self.train.hops)[self.train.rows], self.train.labels).backward()
+            model.loss(lambda: forward(self.train.x, self.train.hops), self.train.rows, self.train.labels).backward()
             adam.step()
             now = accuracy(self.val)
             for kept, weight in zip(best, weights, strict=True):
@@ -131,7 +132,8 @@ def work(args: argparse.Namespace, seeds: list[int], workers: int, ready: Any) -
     if workers > 1:
         torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as root:
-        trainer = Trainer(args.model, load(args.data, Path(root)).to(args.device), args.variant, **args.shape)
+        data = load(args.data, Path(root), scaled=args.model != "sgc")
+    trainer = Trainer(args.model, data.to(args.device), args.variant, **args.shape)
     trainer.run(0, WARM_UP_EPOCHS + 1)
     with contextlib.suppress(threading.BrokenBarrierError):
         ready.wait()  # Time all workers while the others are busy too.
@@ -142,7 +144,7 @@ def work(args: argparse.Namespace, seeds: list[int], workers: int, ready: Any) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("model", choices=MODELS)
+    parser.add_argument("model", choices=NETS)
     parser.add_argument("data", help="cora, citeseer, pubmed or an .npz file")
     parser.add_argument("--variant", choices=VARIANTS, default="tuned")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
@@ -150,6 +152,8 @@ def main() -> None:
     parser.add_argument("--shape", type=json.loads, default={}, help="JSON: GCN's `hidden` or AGNN's `layers`")
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
+    if args.variant == "cropped" and args.model in STRONGER:
+        parser.error("only the two-hop models have a cropped variant")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, len(args.seeds)) if args.device == "cpu" and args.variant != "stock" else 1
     context = multiprocessing.get_context("spawn")

@@ -17,6 +17,8 @@ from experiments.timing import timed_command
 from jaxcite.ops.backend import cores
 
 SEEDS, EPOCHS = 100, 200
+# For each, the seeds a core and the epochs that jaxcite runs, and the epochs that PyG runs.
+STRONGER = {"sgc": (25, 200, 50), "appnp": (3, 200, 20), "gcnii": (1, 25, 2), "grand": (1, 200, 5)}
 VARIANTS = {"cpu": ("stock", "tuned", "cropped", "compiled"), "cuda": ("stock", "tuned", "graphed")}
 
 
@@ -39,6 +41,21 @@ def side_by_side(experiment: Experiment, model: str, data: str) -> dict[str, Any
     return cell | {"work": floor.work_of_an_epoch(model, jaxcite.load_dataset(data))}
 
 
+def stronger_side_by_side(experiment: Experiment, model: str, data: str) -> dict[str, Any]:
+    """Both sides are scaled up from short runs, since 100 seeds of GCNII take hours."""
+    args, on_gpu = experiment.args, experiment.args.device == "cuda"
+    seeds, epochs, pyg_epochs = (2, 3, 2) if experiment.quick else STRONGER[model]
+    seeds = SEEDS if on_gpu else seeds * cores()
+    ours = timed_command(f"run {model} {data} --recipe pyg --json --seeds {seeds} --epochs {epochs}")
+    cell: dict[str, Any] = {"jaxcite": ours | {"train": ours["train"] / ours["epochs"] * SEEDS * EPOCHS}}
+    # Stock SGC caches its propagation, which on some graphs beats the tuned form.
+    for variant in ("graphed",) if on_gpu else ("tuned", "stock") if model == "sgc" else ("tuned",):
+        short = (5, 20) if on_gpu else (cores(), pyg_epochs * (1 if data == "pubmed" else 4))
+        an_epoch = pyg_seconds_an_epoch(args.torch_python, model, data, *short, variant=variant, device=args.device)
+        cell[variant] = an_epoch * SEEDS * EPOCHS
+    return cell
+
+
 def second_command(quick: bool) -> list[float]:
     """Seconds outside training, for commands that find their programs in the cache."""
     line = f"run gcn cora --recipe pyg --json --seeds {2 if quick else SEEDS}"
@@ -58,6 +75,8 @@ def main() -> None:
     for data in experiment.datasets:
         for model in MODELS[:1] if experiment.quick else MODELS:
             experiment.cell(f"{model} {data}", side_by_side, experiment, model, data)
+        for model in ["grand"] if experiment.quick else STRONGER:
+            experiment.cell(f"{model} {data}", stronger_side_by_side, experiment, model, data)
     experiment.cell("second command", second_command, experiment.quick)
     if experiment.args.device == "cpu":
         experiment.cell("rates", floor.rates_of_this_cpu)

@@ -28,4 +28,7 @@ def timed_command(line: str, python: str = sys.executable, cache: str | None = N
         result = json.loads(output or "")
         measured |= result["seconds"] | {"epochs": sum(result["runs"]["epochs"]), "jax": result["versions"]["jax"]}
         measured |= {"accuracy": result["test_accuracy"]["mean"], "device": result["versions"]["device"]}
+    elif line.startswith("tune"):
+        result = json.loads(output or "")
+        measured |= result["search"]["seconds"] | {"accuracy": result["test_accuracy"]["mean"]}
     return measured

@@ -23,6 +23,10 @@ from .loading import load_results as load_results
 from .report.page import write_report as write_report
 from .results.predictions import Predictions as Predictions
 from .results.result import Result as Result
+from .results.search import Search as Search
 from .results.statistics import Scores as Scores
+from .search.space import Range as Range
+from .search.tuning import find_recipe as find_recipe
+from .search.tuning import tune as tune
 from .table import Table as Table
 from .training.inference import model_inputs as model_inputs

@@ -14,7 +14,7 @@ import jax
 import numpy as np
 
 from jaxcite.data.dataset import Dataset, Split
-from jaxcite.data.load import load_dataset
+from jaxcite.data.load import as_dataset
 from jaxcite.data.scaling import scale
 from jaxcite.data.splits import Protocol, SplitKind, fingerprints
 from jaxcite.errors import InputError, check_count
@@ -25,9 +25,9 @@ from jaxcite.recipes.configure import ModelLike, configure, describe, model_keys
 from jaxcite.results.checkpoint import Checkpoint
 from jaxcite.results.result import Result
 from jaxcite.training import hosts
-from jaxcite.training.model_check import check_model, model_fingerprint
+from jaxcite.training.model_check import check_model
 from jaxcite.training.runs import Runs
-from jaxcite.training.sweep import Sweep
+from jaxcite.training.sweep import Job, Sweep, train
 
 MAX_RUNS = 100_000
 
@@ -53,11 +53,11 @@ def fit(
     """Train a model from many seeds.
 
     Args:
-        model: `mlp`, `gcn`, `gln`, `gat`, `agnn`, `sage` or `lp`, or a Linen module or its class.
+        model: One of the names in `nn.MODELS`, such as `gcn`, or a Linen module or its class.
         data: A data set, or a name or path for `load_dataset`.
         seeds: Runs on each split: by default 100 on a single split, and 1 on each of many.
         first_seed: Seeds count up from this one. A run depends on its seed and its split alone.
-        recipe: `default`, `paper`, `pyg`, `case-study`, or a TOML file.
+        recipe: `default`, `paper`, `pyg`, `case-study`, `best`, or a TOML file.
         split: `public`, `random`, `balanced` or `kfold`.
         splits: Draws of a random or balanced split (20), or repeats of k-fold (1).
         folds: Folds in k-fold (10).
@@ -75,9 +75,9 @@ def fit(
     (2, 20)
     """
     clock = [time.perf_counter()]
-    data = _dataset(data)
+    data = as_dataset(data)
     protocol = Protocol(split, splits, folds, split_seed)
-    name, module, training, recipe_name, notes = configure(model, data, recipe, split, settings)
+    name, module, training, source, notes = configure(model, data, recipe, split, settings)
     drawn = protocol.draw(data)
     seeds = (100 if len(drawn) == 1 else 1) if seeds is None else seeds
     check_count("seeds", seeds, 1, MAX_RUNS // len(drawn))
@@ -86,17 +86,14 @@ def fit(
         check_count("batch_size", batch_size, 1, MAX_RUNS)
 
     features = scale(data.features, training.scaling)
-    # The built-in models need no check at run time: the test suite holds them to the same one.
-    own_model = type(module) not in MODELS.values() or getattr(module, "classes", None) != data.num_classes
-    if own_model:
-        check_model(module, data, features, drawn[0].train)
+    fingerprint = check_model(module, data, features, drawn[0].train)
     config = plain(
         describe(module)
-        | {"model": name, "data": data.name, "synthetic": data.synthetic, "recipe": recipe_name}
+        | {"model": name, "data": data.name, "synthetic": data.synthetic, "recipe": source.name}
         | {"seeds": seeds, "first_seed": first_seed, "test_curve": test_curve}
         | dataclasses.asdict(protocol)
         | dataclasses.asdict(training)
-        | {"model_fingerprint": model_fingerprint(module, data, features) if own_model else None}
+        | {"model_fingerprint": fingerprint}
     )
 
     checkpoint = None
@@ -109,18 +106,23 @@ def fit(
             return load_result(out, module)
 
     used = [_peeking(each) for each in drawn] if training.select_on_reported_fold else drawn
-    sweep = Sweep(module, training, data, features, used, test_curve)
+    sweep = Sweep(module, training, data, features, used, test_curve=test_curve)
     wanted = hosts.own_share([(index, first_seed + seed) for index in range(len(drawn)) for seed in range(seeds)])
     batches = checkpoint.batches() if checkpoint else []
     done = {run for batch in batches for run in zip(batch.split.tolist(), batch.seed.tolist(), strict=True)}
-    remaining = [run for run in wanted if run not in done]
+    remaining = [Job(*run) for run in wanted if run not in done]
     clock.append(time.perf_counter())
+
+    def keep(_: Sequence[Job], batch: Runs) -> None:
+        batches.append(batch)
+        if checkpoint:
+            checkpoint.add(batch)
 
     shown = progress and hosts.is_first_host()
     with progress_bar(f"{name} on {data.title}", len(remaining), enabled=shown) as advance:
         sweep.compile(max(len(remaining), 1), batch_size)
         clock.append(time.perf_counter())
-        batches += sweep.train(remaining, advance, checkpoint.add if checkpoint else lambda batch: None)
+        train({sweep: remaining}, advance, keep)
     runs = hosts.gather(Runs.join(batches))
     clock.append(time.perf_counter())
 
@@ -141,7 +143,7 @@ def fit_all(
     A model's own setting, such as `heads`, goes to the models that have it. With `out`, each run is saved in
     a subfolder named after its model.
     """
-    data = _dataset(data)
+    data = as_dataset(data)
     if isinstance(models, str) or not models:
         raise InputError(f"Give a list of models, from: {', '.join(MODELS)}.")
     own_keys = {key for model in models for key in model_keys(model)}
@@ -154,12 +156,6 @@ def fit_all(
             raise InputError(f"{name} is listed twice.")
         jobs[name] = model, given
     return [fit(model, data, out=out and Path(out) / name, **given) for name, (model, given) in jobs.items()]
-
-
-def _dataset(data: Dataset | str | Path) -> Dataset:
-    if not isinstance(data, Dataset | str | Path):
-        raise InputError(f"data must be a jaxcite.Dataset or the name or path of one, not {type(data).__name__}.")
-    return data if isinstance(data, Dataset) else load_dataset(data)
 
 
 def _peeking(split: Split) -> Split:

@@ -7,6 +7,7 @@ from jaxcite.nn import MODELS
 from jaxcite.recipes.configure import ModelLike, build_as_saved, describe
 from jaxcite.results import storage
 from jaxcite.results.result import Result
+from jaxcite.results.search import Search
 
 
 def load_result(folder: str | Path, model: ModelLike | None = None) -> Result:
@@ -24,9 +25,9 @@ def load_result(folder: str | Path, model: ModelLike | None = None) -> Result:
     for key, value in describe(module).items() if module else ():
         if config.get(key, value) != value:
             raise InputError(f"{folder} was trained with {key} = {config[key]!r}, but this module has {value!r}.")
-    return Result(
-        config, data, splits, runs, module, record["seconds"], record["versions"], tuple(record["recipe_notes"])
-    )
+    search = Search.from_dict(record["search"]) if "search" in record else None
+    notes = tuple(record["recipe_notes"])
+    return Result(config, data, splits, runs, module, record["seconds"], record["versions"], notes, search)
 
 
 def load_results(folder: str | Path) -> list[Result]:

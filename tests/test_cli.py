@@ -57,6 +57,18 @@ def test_tables_go_to_standard_output_and_notes_to_standard_error(call):
     assert "takes Cora's" not in out
 
 
+def test_tune_writes_a_recipe_that_run_takes(call):
+    line = f"tune gcn {DATA} --vary LR=0.01..0.1 --vary dropout=0,.5 eps=1e-3 --trials 4 --seeds 2 --epochs 25"
+    out, err = call(f"{line} --final-seeds 3 --out tuned")
+    assert "the best of 4 trials × 2 seeds" in out
+    assert "--recipe tuned/recipe.toml" in err
+    tuned = json.loads(call(f"{line} --final-seeds 3 --out tuned --json").out)
+    again = json.loads(call(f"run gcn {DATA} --recipe tuned/recipe.toml --seeds 3 --json").out)
+    assert again["test_accuracy"] == tuned["test_accuracy"]
+    assert list(tuned["search"]["winner"]) == ["lr", "dropout", "eps"]
+    call("report tuned")
+
+
 def test_compare_exports_saves_and_reports(call, tmp_path):
     (tmp_path / "torch.csv").write_text("accuracy\n0.5\n0.6\n")
     line = f"compare {DATA} --models mlp,gat --heads 2 --seeds 2 --epochs 25 --scores torch.csv --out runs"

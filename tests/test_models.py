@@ -7,11 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 import scipy.sparse as sp
+from flax import linen
 from scipy.special import softmax
 
 import jaxcite
 from jaxcite import nn
 from jaxcite.graph.layout import Layout
+from jaxcite.nn import depth
+from jaxcite.training import inference
 from tests.helpers import assert_close, dataset, dense_adjacency, normalised
 
 KEY = jax.random.key(0)
@@ -68,7 +71,27 @@ def sage(p, x, adjacency):
     return x
 
 
+def sgc(p, x, adjacency):
+    return np.linalg.matrix_power(normalised(adjacency), 3) @ x @ p["layer_0"]["kernel"] + p["bias"]
+
+
+def appnp(p, x, adjacency):
+    z = first = relu(x @ p["layer_0"]["kernel"] + p["layer_0"]["bias"]) @ p["layer_1"]["kernel"] + p["layer_1"]["bias"]
+    for _ in range(3):
+        z = 0.8 * normalised(adjacency) @ z + 0.2 * first
+    return z
+
+
+def grand(p, x, adjacency):
+    """In the paper's order, which propagates the features themselves."""
+    mixed = np.mean([np.linalg.matrix_power(normalised(adjacency), power) @ (0.7 * x) for power in range(4)], axis=0)
+    return relu(mixed @ p["layer_0"]["kernel"] + p["bias"]) @ p["layer_1"]["kernel"] + p["layer_1"]["bias"]
+
+
 MODELS = {
+    nn.SGC(3, layers=3): sgc,
+    nn.APPNP(3, hidden=8, layers=3, alpha=0.2): appnp,
+    nn.GRAND(3, hidden=8, layers=3, node_dropout=0.3): grand,
     nn.SAGE(3): sage,
     nn.MLP(3, layers=3): lambda p, x, a: stack(p, x, np.eye(len(a)), relu),
     nn.GCN(3, layers=3): lambda p, x, a: stack(p, x, normalised(a), relu),
@@ -111,6 +134,53 @@ def test_cropping_changes_neither_logits_nor_gradients_with_dropout_on(small, mo
         return logits, jnp.concatenate([leaf.ravel() for leaf in jax.tree.leaves(gradient)])
 
     assert_close(logits_and_gradient(cropped, np.arange(3)), logits_and_gradient(whole, targets[0]), 1e-4)
+
+
+DEEP = [nn.MLP(3), nn.GCN(3), nn.GAT(3, hidden=2, heads=2), nn.AGNN(3, fixed_betas=(0.5,))]
+
+
+@pytest.mark.parametrize("model", DEEP, ids=lambda model: type(model).__name__)
+def test_a_scanned_model_computes_and_sows_what_an_unrolled_one_does(small, model, monkeypatch):
+    model, inputs = model.clone(layers=4), jaxcite.model_inputs(small)
+
+    def apply(weights):
+        def outputs(inputs):
+            attention = isinstance(model, nn.GAT | nn.AGNN) and inference._sown(model, "attention", weights, inputs)
+            return model.apply(weights, *inputs, train=False), attention or []
+
+        return jax.jit(outputs)(inputs)
+
+    weights = random_weights(model, inputs)
+    unrolled, params = apply(weights), dict(weights["params"])
+    kind, scanned = ("step", (1, 2, 3)) if isinstance(model, nn.AGNN) else ("layer", (1, 2))
+    params["stack"] = {kind: jax.tree.map(lambda *x: jnp.stack(x), *(params.pop(f"{kind}_{i}") for i in scanned))}
+    monkeypatch.setattr(depth, "SHALLOW", 3)
+    assert_close(apply({"params": params}), unrolled)
+
+
+@pytest.mark.parametrize("name", sorted(nn.MODELS.keys() - {"lp"}))
+def test_the_program_does_not_grow_with_depth(small, name):
+    def lines(layers):
+        def logits(inputs):
+            return nn.MODELS[name](3, layers=layers).init_with_output(KEY, *inputs, train=True)[0]
+
+        return str(jax.make_jaxpr(logits)(jaxcite.model_inputs(small))).count(" = ")
+
+    assert lines(8) == lines(200)
+
+
+def test_each_scanned_layer_has_its_own_weights_and_dropout_mask(small):
+    class Masks(linen.Module):
+        @linen.compact
+        def __call__(self, graph):
+            def layer(h, _):
+                return nn.Dropout(0.5, train=True)(h + 0 * nn.Dense(10, name="layer")(h), graph)
+
+            return nn.scan_layers(layer, jnp.ones((400, 10)), jnp.arange(3))
+
+    kept, weights = jax.jit(Masks().init_with_output)(KEY, jaxcite.model_inputs(small).graph)
+    assert (kept > 0).mean() == pytest.approx(1 / 8, abs=0.02)
+    assert len(np.unique(weights["params"]["stack"]["layer"]["kernel"], axis=0)) == 3
 
 
 def test_agnn_has_finite_gradients_at_an_all_zero_row():

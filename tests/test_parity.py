@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import optax
 import pytest
+from flax.traverse_util import flatten_dict
 
 import jaxcite
 from jaxcite import nn
@@ -19,20 +20,25 @@ from experiments import pyg_models, pyg_train  # noqa: E402
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse (CSR|invariant)")
 
 TOLERANCE = 1e-4
-each_model = pytest.mark.parametrize("name", ["gcn", "gat", "agnn"])
-each_dataset = pytest.mark.parametrize("data_name", ["cora", "citeseer"])
+TWO_HOPS, STRONGER = ["gcn", "gat", "agnn"], ["sgc", "appnp", "gcnii", "grand"]
+each_case = pytest.mark.parametrize(
+    ("name", "data_name"),
+    [*((name, "cora") for name in TWO_HOPS + STRONGER), *((name, "citeseer") for name in TWO_HOPS)],
+)
+SHAPES = {"gcnii": {"layers": 5}}
+WITHOUT_DROPOUT = {"sgc": {}, "grand": {"dropout": 0.0, "input_dropout": 0.0, "node_dropout": 0.0}}
 
 GAT_NAMES = {"bias": "bias", "sender": "att_src", "receiver": "att_dst"}
+DENSE_NAMES = {"layer_0/bias": "first.bias", "layer_1/kernel": "last.weight", "layer_1/bias": "last.bias"}
 NAMES = {
     "gcn": {"layer_0/bias": "conv1.bias", "layer_1/kernel": "conv2.lin.weight", "layer_1/bias": "conv2.bias"},
     "gat": {"layer_1/kernel": "conv2.lin.weight"}
     | {f"layer_{i}/{ours}": f"conv{i + 1}.{theirs}" for i in (0, 1) for ours, theirs in GAT_NAMES.items()},
-    "agnn": {
-        "layer_0/bias": "first.bias",
-        "layer_1/kernel": "last.weight",
-        "layer_1/bias": "last.bias",
-        "step_1/beta": "steps.1.beta",
-    },
+    "agnn": DENSE_NAMES | {"step_1/beta": "steps.1.beta"},
+    "sgc": {"bias": "first.bias"},
+    "appnp": DENSE_NAMES,
+    "gcnii": DENSE_NAMES,
+    "grand": {"bias": "first.bias", "layer_1/kernel": "last.weight", "layer_1/bias": "last.bias"},
 }
 
 
@@ -44,16 +50,19 @@ def both(real, tmp_path_factory):
 
 def counterparts(name, net, tree):
     """Each of our arrays in torch's orientation, beside torch's parameter for it."""
+    arrays = flatten_dict(tree["params"], sep="/")
+    for layer, kernel in enumerate(arrays.get("stack/layer/kernel", [])):
+        yield np.array(kernel), net.steps[layer].weight1
     for ours, theirs in (NAMES[name] | {"layer_0/kernel": "first.weight"}).items():
-        layer, kind = ours.split("/")
-        array, parameter = np.array(tree["params"][layer][kind]), net.get_parameter(theirs)
-        yield (array.T if kind == "kernel" else array).reshape(parameter.shape), parameter
+        array, parameter = np.array(arrays[ours]), net.get_parameter(theirs)
+        yield (array.T if ours.endswith("kernel") else array).reshape(parameter.shape), parameter
 
 
 def twin(name, data, weights):
-    net = pyg_models.MODELS[name](data.num_features, data.num_classes, dropout=0.0, tuned=False)
+    net = pyg_train.NETS[name](data.num_features, data.num_classes, dropout=0.0, tuned=False, **SHAPES.get(name, {}))
     pairs = list(counterparts(name, net, weights))
-    assert len(pairs) == len(list(net.parameters())) == len(jax.tree.leaves(weights))
+    assert len(pairs) == len(list(net.parameters()))
+    assert sum(array.size for array, _ in pairs) == sum(leaf.size for leaf in jax.tree.leaves(weights))
     for array, parameter in pairs:
         parameter.data = torch.tensor(array).contiguous()
     return net
@@ -64,7 +73,7 @@ def torch_loss(net, theirs):
     return torch.nn.functional.cross_entropy(logits[theirs.train_mask], theirs.y[theirs.train_mask]), logits
 
 
-@each_dataset
+@pytest.mark.parametrize("data_name", ["cora", "citeseer"])
 def test_the_readers_agree(both, data_name):
     ours, theirs = both(data_name)
     np.testing.assert_array_equal(ours.features.toarray() > 0, theirs.x > 0)
@@ -75,11 +84,11 @@ def test_the_readers_agree(both, data_name):
     )
 
 
-@each_dataset
-@each_model
+@each_case
 def test_logits_and_gradients_agree(both, name, data_name):
     (ours, theirs), rng = both(data_name), np.random.default_rng(0)
-    model = nn.MODELS[name](ours.num_classes, **({"fixed_betas": (1.0,)} if name == "agnn" else {}))
+    fields = (SHAPES | WITHOUT_DROPOUT | {"agnn": {"fixed_betas": (1.0,)}}).get(name, {})
+    model = nn.MODELS[name](ours.num_classes, **fields)
     inputs, train = jaxcite.model_inputs(ours, "l1"), ours.split.train
     shapes = jax.eval_shape(lambda: model.init(jax.random.key(0), *inputs, train=False))
     # Large kernels and small biases, so that scores fall on both sides of every ReLU and no gradient is zero.
@@ -100,8 +109,7 @@ def test_logits_and_gradients_agree(both, name, data_name):
         assert_close(array, parameter.grad.numpy(), TOLERANCE)
 
 
-@each_dataset
-@each_model
+@each_case
 @pytest.mark.parametrize(
     ("optimizer", "settings"),
     [
@@ -112,25 +120,31 @@ def test_logits_and_gradients_agree(both, name, data_name):
 )
 def test_the_loss_agrees_over_20_steps(both, name, data_name, optimizer, settings):
     ours, theirs = both(data_name)
-    fit = functools.partial(jaxcite.fit, name, ours, recipe="pyg", seeds=1, epochs=20, dropout=0.0)
+    fields = WITHOUT_DROPOUT.get(name, {"dropout": 0.0}) | SHAPES.get(name, {})
+    fields |= {"scaling": "l1", "stack_decay": 10 * settings["decay"]}
+    fit = functools.partial(jaxcite.fit, name, ours, recipe="pyg", seeds=1, epochs=20, **fields)
     net = twin(name, ours, fit(**settings | {"lr": 0}).runs[0].weights)  # At lr 0, the initial weights.
-    adam = optimizer(net.parameters(), settings["lr"], eps=settings["eps"], weight_decay=settings["decay"])
-    losses = []
+    groups = [
+        {"params": [weight], "weight_decay": fields["stack_decay"] if "weight1" in key else settings["decay"]}
+        for key, weight in net.named_parameters()
+    ]
+    adam, losses, train = optimizer(groups, settings["lr"], eps=settings["eps"]), [], theirs.train_mask
     for _ in range(20):
         adam.zero_grad()
-        (loss := torch_loss(net, theirs)[0]).backward()
+        (loss := net.loss(lambda: net(theirs.x, net.prepare(theirs)), train, theirs.y[train])).backward()
         adam.step()
         losses.append(loss.item())
     assert losses[0] - losses[-1] > 20 * TOLERANCE
     np.testing.assert_allclose(fit(**settings).runs.curves["train_loss"][0], losses, rtol=0, atol=TOLERANCE)
 
 
-@each_model
-@pytest.mark.parametrize("variant", ["tuned", "cropped"])
+@pytest.mark.parametrize(
+    ("name", "variant"), [*((name, "tuned") for name in TWO_HOPS + STRONGER), *((name, "cropped") for name in TWO_HOPS)]
+)
 def test_the_faster_baselines_compute_what_stock_pyg_does(both, name, variant):
     outcomes = []
     for kind in ("stock", variant):
-        trainer = pyg_train.Trainer(name, both("cora")[1], kind)
+        trainer = pyg_train.Trainer(name, both("cora")[1], kind, **SHAPES.get(name, {}))
         torch.manual_seed(0)
         net, part = trainer.build(), trainer.train
         for module in net.modules():

@@ -1,9 +1,11 @@
 import dataclasses
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from scipy import stats
 
 import jaxcite
@@ -89,6 +91,27 @@ def test_a_run_saved_in_format_1_still_opens():
     np.testing.assert_array_equal(first.predict().classes, result.runs.predictions[0])
 
 
+@pytest.mark.parametrize("model", ["sage", "agnn"])
+def test_a_deep_run_saved_in_format_1_opens_with_its_layers_stacked(model, tmp_path):
+    saved = Path(__file__).parent / "saved" / "format-1-deep" / model
+    jaxcite.load_result(saved).save(tmp_path)
+    result, arrays = jaxcite.load_result(tmp_path), safetensors.numpy.load_file(next(saved.glob("arrays-*")))
+    path = {"sage": "layer_{}/own/kernel", "agnn": "step_{}/beta"}[model]
+    stacked = result.runs.to_arrays()[f"weights/params/stack/{path.replace('_{}', '')}"]
+    for place in range(stacked.shape[1]):
+        np.testing.assert_array_equal(stacked[:, place], arrays[f"runs/weights/params/{path.format(1 + place)}"])
+    np.testing.assert_array_equal(result.predict().classes, result.runs.predictions[0])
+    if model == "agnn":
+        np.testing.assert_array_equal(jaxcite.analysis.learned_betas(result), np.c_[[1], stacked])
+
+
+def test_the_command_that_saved_a_run_in_format_1_still_finds_it_finished(tmp_path):
+    shutil.copytree(Path(__file__).parent / "saved" / "format-1-deep" / "sage", tmp_path, dirs_exist_ok=True)
+    data = jaxcite.load_result(tmp_path).data
+    result = jaxcite.fit("sage", data, seeds=1, epochs=10, hidden=4, layers=7, out=tmp_path)
+    assert result.versions["jaxcite"] == "0.1.0"
+
+
 def test_arrays_that_are_not_contiguous_are_saved_rightly(fitted, tmp_path):
     result = with_runs(fitted("gcn"), predictions=np.asfortranarray(fitted("gcn").runs.predictions))
     result.save(tmp_path)
@@ -130,7 +153,7 @@ def test_a_save_that_fails_half_way_leaves_the_old_run(fitted, tmp_path, monkeyp
         ("*.safetensors", lambda content: content[:-1] + b"\xff", "missing or damaged"),
         ("run.json", lambda content: content[:100], "damaged"),
         ("run.json", lambda content: content.replace(b'"config"', b'"other"'), "lacks config"),
-        ("run.json", lambda content: content.replace(b'_version": 1', b'_version": 2'), "newer jaxcite"),
+        ("run.json", lambda content: content.replace(b'_version": 2', b'_version": 3'), "newer jaxcite"),
     ],
 )
 def test_a_damaged_run_is_refused(fitted, tmp_path, pattern, damage, message):
@@ -142,7 +165,7 @@ def test_a_damaged_run_is_refused(fitted, tmp_path, pattern, damage, message):
 
 
 def test_an_interrupted_sweep_trains_only_what_is_left(fitted, small, tmp_path, monkeypatch):
-    expected, add, train, trained = fitted("gcn").runs, checkpoint.Checkpoint.add, sweep.Sweep.train, []
+    expected, add, train, trained = fitted("gcn").runs, checkpoint.Checkpoint.add, sweep.Sweep.train_batch, []
 
     def interrupt_after_two(self, batch):
         add(self, batch)
@@ -156,9 +179,9 @@ def test_an_interrupted_sweep_trains_only_what_is_left(fitted, small, tmp_path, 
         jaxcite.fit("gcn", small, seeds=6, epochs=50, lr=0.2, out=tmp_path)
 
     monkeypatch.setattr(
-        sweep.Sweep, "train", lambda self, ids, *rest: trained.append(len(ids)) or train(self, ids, *rest)
+        sweep.Sweep, "train_batch", lambda self, ids, *rest: trained.append(len(ids)) or train(self, ids, *rest)
     )
     for _ in range(2):  # The second time it is finished, and is only read.
         assert_same_runs(jaxcite.fit("gcn", small, seeds=6, epochs=50, out=tmp_path).runs, expected, tolerance=0)
-    assert trained == [4]
+    assert sum(trained) == 4
     assert not (tmp_path / "unfinished-run").exists()

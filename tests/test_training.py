@@ -128,8 +128,10 @@ def test_only_recipe_paper_chooses_the_epoch_on_the_reported_fold_and_it_says_so
 
 
 def test_batches_shrink_to_fit_and_a_run_that_cannot_fit_is_refused(fit, fitted, monkeypatch):
-    sizes, train = [], sweep.Sweep.train
-    monkeypatch.setattr(sweep.Sweep, "train", lambda self, *args: sizes.append(self.batch_size) or train(self, *args))
+    sizes, train = [], sweep.Sweep.train_batch
+    monkeypatch.setattr(
+        sweep.Sweep, "train_batch", lambda self, *args: sizes.append(self.batch_size) or train(self, *args)
+    )
     monkeypatch.setattr(backend, "free_memory", lambda: 400_000)
     assert_same_runs(fit(batch_size=6).runs, fitted("gcn").runs)
     assert 1 <= sizes[0] < 6
@@ -145,8 +147,10 @@ def test_a_sweep_whose_results_cannot_fit_is_refused_before_it_trains(fit, monke
 
 def test_an_accelerator_takes_all_seeds_in_one_batch_with_the_same_result(small, monkeypatch):
     fit = functools.partial(jaxcite.fit, "agnn", small, seeds=6, epochs=10)
-    expected, sizes, train = fit().runs, [], sweep.Sweep.train
-    monkeypatch.setattr(sweep.Sweep, "train", lambda self, *args: sizes.append(self.batch_size) or train(self, *args))
+    expected, sizes, train = fit().runs, [], sweep.Sweep.train_batch
+    monkeypatch.setattr(
+        sweep.Sweep, "train_batch", lambda self, *args: sizes.append(self.batch_size) or train(self, *args)
+    )
     monkeypatch.setattr(backend, "on_cpu", lambda: False)
     monkeypatch.setattr(backend, "free_memory", lambda: 2**32)
     assert_same_runs(fit().runs, expected)

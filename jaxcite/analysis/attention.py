@@ -15,6 +15,7 @@ from jaxcite.analysis.accuracy import DEGREE_STARTS, degree_buckets
 from jaxcite.data.dataset import UNLABELLED
 from jaxcite.errors import InputError, check_count
 from jaxcite.nn import AGNN, GAT
+from jaxcite.nn.depth import STACK
 from jaxcite.results.result import Result
 from jaxcite.results.statistics import Scores
 from jaxcite.training.inference import Attention
@@ -102,12 +103,10 @@ def learned_betas(result: Result) -> Float[np.ndarray, "runs steps"]:
     """AGNN's β at each step, the fixed ones included."""
     if not isinstance(result.model, AGNN):
         raise InputError(f"Only AGNN has a β; {result.name} does not.")
-    runs, fixed = result.sound_runs, result.model.fixed_betas
-    steps = [
-        np.full(len(runs), fixed[step]) if step < len(fixed) else runs.weights["params"][f"step_{step}"]["beta"]
-        for step in range(result.model.layers)
-    ]
-    return np.stack(steps, axis=1)
+    runs, fixed = result.sound_runs, result.model.fixed_betas[: result.model.layers]
+    params, learned = runs.weights["params"], range(len(fixed), result.model.layers)
+    steps = [params[STACK]["step"]] if STACK in params else [params[f"step_{step}"] for step in learned]
+    return np.column_stack([np.tile(fixed, (len(runs), 1)), *(step["beta"] for step in steps)])
 
 
 def neighbourhood(result: Result, node: int) -> Neighbourhood:

@@ -14,7 +14,7 @@ from cyclopts import App, CycloptsError, Parameter
 
 import jaxcite
 from jaxcite.cli.jax_settings import prepare_jax
-from jaxcite.cli.options import Options, Overrides, Reading, Sweep, Switch
+from jaxcite.cli.options import Overrides, Reading, Sweep, Switch, Trials, keywords
 from jaxcite.errors import InputError, check_choice
 from jaxcite.table import SUFFIXES, Number, Table
 
@@ -27,14 +27,14 @@ app = App(
 
 
 @app.command(sort_key=0)
-def info(data: str, /, *, reading: Reading | None = None, json: Switch = False) -> None:
+def info(data: str, /, *, reading: Reading = None, json: Switch = False) -> None:
     """Show a data set's sizes, classes and homophily, and what cleaning did.
 
     Args:
         data: cora, citeseer, pubmed, synthetic (or synthetic:nodes=5000,signal=0), a folder, or an .npz file.
         json: Print one JSON object instead.
     """
-    dataset = jaxcite.load_dataset(data, **_keywords(reading))
+    dataset = jaxcite.load_dataset(data, **keywords(reading))
     summary = dataset.summary()
     counts = "nodes", "edges", "features", "classes", "unlabelled", "isolated"
     rows = [[name, Number(f"{summary[name]:,}")] for name in counts]
@@ -58,7 +58,7 @@ def run(
     *,
     sweep: Sweep | None = None,
     overrides: Overrides | None = None,
-    reading: Reading | None = None,
+    reading: Reading = None,
     out: Path | None = None,
     overwrite: Switch = False,
     distributed: Switch = False,
@@ -67,7 +67,7 @@ def run(
     """Train one model from many seeds.
 
     Args:
-        model: mlp, gcn, gln, gat, agnn, sage (GraphSAGE) or lp (label propagation).
+        model: mlp, gcn, gln, gat, agnn, sage (GraphSAGE), sgc, appnp, gcnii, grand or lp (label propagation).
         data: cora, citeseer, pubmed, synthetic, a folder with tables nodes and edges, or an .npz file.
         out: A folder to save the run in. The same command resumes there after a kill.
         overwrite: Replace a run that is already in that folder.
@@ -75,10 +75,10 @@ def run(
         json: Print one JSON object instead.
     """
     start = time.perf_counter()
-    dataset = jaxcite.load_dataset(data, **_keywords(reading))
+    dataset = jaxcite.load_dataset(data, **keywords(reading))
     loading = time.perf_counter() - start
     prepare_jax(distributed)
-    result = jaxcite.fit(model, dataset, out=out, overwrite=overwrite, **_keywords(sweep, overrides))
+    result = jaxcite.fit(model, dataset, out=out, overwrite=overwrite, **keywords(sweep, overrides))
     result = dataclasses.replace(result, seconds=result.seconds | {"load": result.seconds["load"] + loading})
     _show(result.to_dict() if json else result.summary(), result.notes)
 
@@ -91,7 +91,7 @@ def compare(
     models: str = "mlp,gcn,gat,agnn",
     sweep: Sweep | None = None,
     overrides: Overrides | None = None,
-    reading: Reading | None = None,
+    reading: Reading = None,
     scores: Annotated[list[Path] | None, Parameter(negative="")] = None,
     table: Path | None = None,
     differences: Path | None = None,
@@ -119,11 +119,11 @@ def compare(
     if len({path.resolve() for path in exports} - {path.resolve() for path in scores or []}) < len(exports):
         raise InputError("--table, --differences and --scores must name different files.")
     outside = jaxcite.read_scores(*scores or [])
-    dataset = jaxcite.load_dataset(data, **_keywords(reading))
+    dataset = jaxcite.load_dataset(data, **keywords(reading))
     prepare_jax(distributed)
     names = models.replace(",", " ").split()
     comparison = jaxcite.compare(
-        jaxcite.fit_all(names, dataset, out=out, overwrite=overwrite, **_keywords(sweep, overrides)), outside
+        jaxcite.fit_all(names, dataset, out=out, overwrite=overwrite, **keywords(sweep, overrides)), outside
     )
     _show(comparison.to_dict() if json else comparison.summary(), comparison.notes)
     if table:
@@ -133,6 +133,40 @@ def compare(
 
 
 @app.command(sort_key=3)
+def tune(
+    model: str,
+    data: str,
+    /,
+    *,
+    vary: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None,
+    trials: Trials | None = None,
+    overrides: Overrides | None = None,
+    reading: Reading = None,
+    out: Path | None = None,
+    overwrite: Switch = False,
+    json: Switch = False,
+) -> None:
+    """Search a model's settings on validation nodes, then score the winner once on fresh seeds.
+
+    Args:
+        model: A model's name, as for run.
+        data: cora, citeseer, pubmed, synthetic, a folder with tables nodes and edges, or an .npz file.
+        vary: Settings to search, as a range or a list: lr=0.001..0.1 hidden=16,64. By default, the
+            optimiser's numbers and dropout.
+        out: A folder for the trials, recipe.toml and the winner's runs. The same command resumes there after a kill.
+        overwrite: Replace a search or a run that is already in that folder.
+        json: Print one JSON object instead.
+    """
+    space = None if vary is None else _space(vary)
+    dataset = jaxcite.load_dataset(data, **keywords(reading))
+    prepare_jax()
+    result = jaxcite.tune(model, dataset, space=space, out=out, overwrite=overwrite, **keywords(trials, overrides))
+    _show(result.to_dict() if json else f"{result.search}\n\n{result.summary()}", result.notes)
+    hint = f"Use the winner with --recipe {out / 'recipe.toml'}" if out else "With --out DIR, the recipe is saved too."
+    print(hint, file=sys.stderr)
+
+
+@app.command(sort_key=4)
 def report(
     *runs: Path,
     out: Path = Path("report.html"),
@@ -143,7 +177,7 @@ def report(
     """Make one self-contained HTML page of tables and figures from saved runs.
 
     Args:
-        runs: Folders written by run --out or compare --out. Gains are shown over the first run.
+        runs: Folders written by the --out of run, compare or tune. Gains are shown over the first run.
         out: The page.
         figures: A folder to save each figure in as well.
         figure_format: png or pdf.
@@ -156,13 +190,13 @@ def report(
     print(f"Wrote {out}", file=sys.stderr)
 
 
-@app.command(sort_key=4)
+@app.command(sort_key=5)
 def predict(
     run: Path,
     data: str | None = None,
     /,
     *,
-    reading: Reading | None = None,
+    reading: Reading = None,
     out: Path = Path("predictions.csv"),
     probabilities: Switch = False,
     embeddings: Switch = False,
@@ -170,7 +204,7 @@ def predict(
     """Write every node's class, as all seeds of a saved run predict it together.
 
     Args:
-        run: A folder written by run --out.
+        run: A folder written by run --out or tune --out.
         data: A grown or different graph. By default, the one that the run was trained on.
         out: The CSV file.
         probabilities: Add a column for each class.
@@ -178,15 +212,22 @@ def predict(
     """
     prepare_jax()
     result = jaxcite.load_result(run)
-    dataset = result.data if data is None else jaxcite.load_dataset(data, like=result.data, **_keywords(reading))
+    dataset = result.data if data is None else jaxcite.load_dataset(data, like=result.data, **keywords(reading))
     predictions = result.predict(dataset, embeddings=embeddings)
     predictions.save(out, probabilities=probabilities)
     _note(dataset.origin.notes)
     print(f"Wrote {len(predictions):,} predictions for {dataset.title} to {out}", file=sys.stderr)
 
 
-def _keywords(*groups: Options | None) -> dict[str, Any]:
-    return {name: value for group in groups if group for name, value in group.given().items()}
+def _space(vary: list[str]) -> dict[str, str]:
+    space = {}
+    for text in vary:
+        name, equals, values = text.partition("=")
+        key = name.strip().lower().replace("-", "_")
+        if not equals or key in space:
+            raise InputError(f"--vary takes each setting once, as in lr=0.001..0.1 or hidden=16,64, not {text!r}.")
+        space[key] = values
+    return space
 
 
 def _show(output: str | dict[str, Any], notes: Sequence[str] = ()) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from jaxcite.data.origin import Cleaning, Columns
+from jaxcite.data.columns import Columns
+from jaxcite.data.origin import Cleaning
 from jaxcite.data.table_file import TableFile
 from jaxcite.errors import InputError, some_of
 from jaxcite.graph.graph import Graph

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from jaxcite.data.arrays import load_npz
+from jaxcite.data.columns import Columns
 from jaxcite.data.dataset import Dataset
-from jaxcite.data.origin import Columns
 from jaxcite.data.planetoid import CLASS_NAMES, load_planetoid
 from jaxcite.data.synthetic import synthetic
 from jaxcite.errors import InputError, check_choice
@@ -62,3 +62,9 @@ def _parse_options(written: str) -> dict[str, Any]:
         return tomllib.loads(written.replace(",", "\n"))
     except tomllib.TOMLDecodeError:
         raise InputError(f"Cannot read {written!r}. Write options like synthetic:nodes=5000,signal=0.1") from None
+
+
+def as_dataset(data: Dataset | str | Path) -> Dataset:
+    if not isinstance(data, Dataset | str | Path):
+        raise InputError(f"data must be a jaxcite.Dataset or the name or path of one, not {type(data).__name__}.")
+    return data if isinstance(data, Dataset) else load_dataset(data)

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 from jaxtyping import Int
 
+from jaxcite.data.columns import Columns
 from jaxcite.data.dataset import PARTS, UNLABELLED, Dataset, Split
 from jaxcite.data.features import apply_encoding, learn_features
 from jaxcite.data.leaks import made_from_labels, mirrors_labels
-from jaxcite.data.origin import Columns, Encoding
+from jaxcite.data.origin import Encoding
 from jaxcite.data.splits import complete_split
 from jaxcite.data.table_file import TableFile, plain_name
 from jaxcite.errors import InputError, some_of

@@ -7,42 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from jaxcite.errors import check_choice
+from jaxcite.data.columns import Columns
 from jaxcite.graph.graph import Graph
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns of the two tables. Each is found by its usual names unless it is given.
-
-    Attributes:
-        id_column: The nodes' ids.
-        label_column: Their classes. A blank cell means "predict this".
-        split_column: train, val or test.
-        source_column: One end of each edge.
-        target_column: The other end.
-        text_columns: Columns to read as text, even if they look like numbers.
-        ignore_columns: Columns of the nodes that are not features.
-        unlabelled: What stands for "no label", beside a blank cell.
-    """
-
-    id_column: str | None = None
-    label_column: str | None = None
-    split_column: str | None = None
-    source_column: str | None = None
-    target_column: str | None = None
-    text_columns: list[str] | None = None
-    ignore_columns: list[str] | None = None
-    unlabelled: str | None = None
-
-    @classmethod
-    def of(cls, options: dict[str, Any]) -> Self:
-        """From keywords, in which a list may be one text with commas."""
-        for name in options:
-            check_choice("option for tables", name, cls.__dataclass_fields__)
-        lists = {name: value for name, value in options.items() if name.endswith("columns") and isinstance(value, str)}
-        split: dict[str, Any] = {name: [part.strip() for part in value.split(",")] for name, value in lists.items()}
-        return cls(**options | split)
 
 
 @dataclass(frozen=True)

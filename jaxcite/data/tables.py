@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
+from jaxcite.data.columns import Columns
 from jaxcite.data.dataset import Dataset
 from jaxcite.data.edge_table import SOURCE_NAMES, TARGET_NAMES, read_edges
 from jaxcite.data.node_table import ID_NAMES, LABEL_NAMES, SPLIT_NAMES, NodeTable
-from jaxcite.data.origin import Columns, Origin
+from jaxcite.data.origin import Origin
 from jaxcite.data.table_file import TableFile, table_from_frame
 from jaxcite.data.table_formats import SUFFIXES, read_table
 from jaxcite.errors import InputError, some_of
@@ -25,9 +26,10 @@ def load_folder(folder: Path, columns: Columns, like: Dataset | None) -> Dataset
             raise InputError(f"{folder} has more than one table of {role}: {some_of([f.name for f in found])}.")
         return found[0] if found else None
 
+    before = like.origin.columns if like else Columns()
     nodes, edges = (only(role, *(role + suffix for suffix in SUFFIXES)) for role in ("nodes", "edges"))
     if nodes and edges:
-        named = [columns.id_column, columns.label_column, like.origin.columns.id_column if like else None]
+        named = [columns.id_column, columns.label_column, before.id_column]
         table = read_table(nodes, [*filter(None, named), *ID_NAMES, *LABEL_NAMES, *SPLIT_NAMES])
     elif (nodes := only("nodes", ".content")) and (edges := only("edges", ".cites")):
         table = _linqs_nodes(nodes)
@@ -36,7 +38,8 @@ def load_folder(folder: Path, columns: Columns, like: Dataset | None) -> Dataset
             f"{folder} needs tables named nodes and edges ({', '.join(SUFFIXES)}), or a .content and a .cites file."
         )
     node_table = NodeTable(table, columns, like)
-    known = [*filter(None, [columns.source_column, columns.target_column]), *SOURCE_NAMES, *TARGET_NAMES]
+    ends = [end for each in (columns, before) for end in (each.source_column, each.target_column)]
+    known = [*filter(None, ends), *SOURCE_NAMES, *TARGET_NAMES]
     # Without known names, a first row is an edge if it mentions a node, and otherwise a header.
     edge_table = read_table(edges, known, is_data=lambda row: node_table.ids.is_in(row).any())
     return _dataset(str(folder), node_table, edge_table, columns, like)

@@ -5,13 +5,18 @@ from flax import linen
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
 from jaxcite.nn.agnn import AGNN, AGNNConv
+from jaxcite.nn.appnp import APPNP
 from jaxcite.nn.dense import Dense
+from jaxcite.nn.depth import scan_layers
 from jaxcite.nn.dropout import Dropout
 from jaxcite.nn.gat import GAT, GATConv
 from jaxcite.nn.gcn import GCN, GLN, GCNConv
+from jaxcite.nn.gcnii import GCNII
+from jaxcite.nn.grand import GRAND
 from jaxcite.nn.label_propagation import LabelPropagation
 from jaxcite.nn.mlp import MLP
 from jaxcite.nn.sage import SAGE, SAGEConv
+from jaxcite.nn.sgc import SGC
 
 MODELS: dict[str, type[linen.Module]] = {
     "mlp": MLP,
@@ -20,17 +25,25 @@ MODELS: dict[str, type[linen.Module]] = {
     "gat": GAT,
     "agnn": AGNN,
     "sage": SAGE,
+    "sgc": SGC,
+    "appnp": APPNP,
+    "gcnii": GCNII,
+    "grand": GRAND,
     "lp": LabelPropagation,
 }
 
 __all__ = [
     "AGNN",
+    "APPNP",
     "GAT",
     "GCN",
+    "GCNII",
     "GLN",
+    "GRAND",
     "MLP",
     "MODELS",
     "SAGE",
+    "SGC",
     "AGNNConv",
     "Dense",
     "Dropout",
@@ -41,4 +54,5 @@ __all__ = [
     "GraphView",
     "LabelPropagation",
     "SAGEConv",
+    "scan_layers",
 ]

@@ -9,6 +9,7 @@ from jaxcite import ops
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
 from jaxcite.nn.dense import Dense
+from jaxcite.nn.depth import hops_if_shallow, is_deep, scan_layers
 from jaxcite.nn.dropout import Dropout
 
 
@@ -53,14 +54,19 @@ class AGNN(nn.Module):
     fixed_betas: tuple[float, ...] = ()
 
     @property
-    def hops(self) -> int:
-        return self.layers
+    def hops(self) -> int | None:
+        return hops_if_shallow(self.layers)
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:
         drop, fixed = Dropout(self.dropout, train), dict(enumerate(self.fixed_betas))
         h = nn.relu(Dense(self.hidden, name="layer_0")(drop(x, graph)))
-        for step in range(self.layers):
+        unrolled = min(len(fixed), self.layers) if is_deep(self.layers) else self.layers
+        for step in range(unrolled):
             h = AGNNConv(fixed.get(step), name=f"step_{step}")(h, graph.hop(step))
+        if unrolled < self.layers:
+            h = scan_layers(
+                lambda h, hop: AGNNConv(name="step")(h, graph.hop(hop)), h, jnp.arange(unrolled, self.layers)
+            )
         self.sow("intermediates", "embedding", h)
         return Dense(self.classes, name="layer_1")(drop(h, graph))

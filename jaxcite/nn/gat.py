@@ -1,5 +1,6 @@
 """Graph attention (Veličković et al. 2018)."""
 
+import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float
 
@@ -7,6 +8,7 @@ from jaxcite import ops
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
 from jaxcite.nn.dense import glorot
+from jaxcite.nn.depth import hops_if_shallow, is_deep, scan_layers
 from jaxcite.nn.dropout import Dropout
 
 
@@ -69,16 +71,23 @@ class GAT(nn.Module):
     bias: bool = True
 
     @property
-    def hops(self) -> int:
-        return self.layers
+    def hops(self) -> int | None:
+        return hops_if_shallow(self.layers)
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:
-        def attend(layer: int, x: Features, heads: int, width: int) -> Float[Array, "nodes heads width"]:
+        def attend(x: Features, hop: int, heads: int, width: int, name: str) -> Float[Array, "nodes heads width"]:
             shared = self.bias, self.dropout, self.mask_per_head, self.drop_messages
-            return GATConv(heads, width, *shared, name=f"layer_{layer}")(x, graph, graph.hop(layer), train=train)
+            return GATConv(heads, width, *shared, name=name)(x, graph, graph.hop(hop), train=train)
 
-        for layer in range(self.layers - 1):
-            x = nn.elu(attend(layer, x, self.heads, self.hidden).reshape(-1, self.heads * self.hidden))
+        def hide(x: Features, hop: int, name: str = "layer") -> Float[Array, "nodes hidden"]:
+            return nn.elu(attend(x, hop, self.heads, self.hidden, name).reshape(-1, self.heads * self.hidden))
+
+        last, deep = self.layers - 1, is_deep(self.layers)
+        for layer in range(1 if deep else last):
+            x = hide(x, layer, f"layer_{layer}")
+        if deep:
+            x = scan_layers(hide, x, jnp.arange(1, last))
+        if last:
             self.sow("intermediates", "embedding", x)
-        return attend(self.layers - 1, x, self.output_heads, self.classes).mean(axis=1)
+        return attend(x, last, self.output_heads, self.classes, f"layer_{last}").mean(axis=1)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar
 
+import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float
 
@@ -10,6 +11,7 @@ from jaxcite import ops
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
 from jaxcite.nn.dense import glorot
+from jaxcite.nn.depth import hops_if_shallow, is_deep, scan_layers
 from jaxcite.nn.dropout import Dropout
 
 
@@ -47,19 +49,25 @@ class GCN(nn.Module):
     convolution: ClassVar[Callable[..., nn.Module]] = GCNConv
 
     @property
-    def hops(self) -> int:
-        return self.layers
+    def hops(self) -> int | None:
+        return hops_if_shallow(self.layers)
 
     def activation(self, h: Float[Array, "nodes hidden"]) -> Float[Array, "nodes hidden"]:
         return nn.relu(h)
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:
-        drop, last = Dropout(self.dropout, train), self.layers - 1
+        def hide(x: Features, hop: int, drop: Dropout, name: str) -> Float[Array, "nodes hidden"]:
+            h = type(self).convolution(self.hidden, self.bias, name=name)(x, graph.hop(hop))
+            return drop(self.activation(h), graph)
+
+        drop, last, deep = Dropout(self.dropout, train), self.layers - 1, is_deep(self.layers)
         x = drop(x, graph) if self.drop_input else x
-        for layer in range(last):
-            h = type(self).convolution(self.hidden, self.bias, name=f"layer_{layer}")(x, graph.hop(layer))
-            x = drop(self.activation(h), graph)
+        for layer in range(1 if deep else last):
+            x = hide(x, layer, drop, f"layer_{layer}")
+        if deep:
+            x = scan_layers(lambda x, hop: hide(x, hop, Dropout(self.dropout, train), "layer"), x, jnp.arange(1, last))
+        if last:
             self.sow("intermediates", "embedding", x)
         return type(self).convolution(self.classes, self.bias, name=f"layer_{last}")(x, graph.hop(last))
 

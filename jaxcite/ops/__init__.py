@@ -1,5 +1,6 @@
 """The operations that models are written in. Only this part knows the layout and the backend."""
 
+from jaxcite.ops.diffusion import diffuse
 from jaxcite.ops.dropout import dropout
 from jaxcite.ops.edges import (
     aggregate,
@@ -20,6 +21,7 @@ __all__ = [
     "at_receivers",
     "at_senders",
     "convolve",
+    "diffuse",
     "dropout",
     "edge_dot",
     "edge_max",

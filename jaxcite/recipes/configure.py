@@ -17,15 +17,21 @@ from jaxcite.training.settings import Settings
 ModelLike = str | linen.Module | type[linen.Module]
 
 TRAINING_KEYS = tuple(field.name for field in dataclasses.fields(Settings))
-LIMITS = {"hidden": 16_384, "layers": 64, "heads": 256, "output_heads": 256, "steps": 10_000}
+LIMITS = {"hidden": 16_384, "layers": 1024, "heads": 256, "output_heads": 256, "steps": 10_000}
+NUMBER_LIMITS = dict.fromkeys(("dropout", "input_dropout", "node_dropout", "alpha"), 0.999) | {"theta": 100}
 
 
 class Configuration(NamedTuple):
     name: str
     model: linen.Module
     settings: Settings
-    recipe: str
+    recipe: Recipe
     notes: list[str]
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """The model's fields and the training settings, by name."""
+        return {key: getattr(self.model, key) for key in model_keys(self.model)} | dataclasses.asdict(self.settings)
 
 
 def model_class(model: ModelLike) -> type[linen.Module]:
@@ -77,11 +83,13 @@ def configure(
         wanted = {key: _checked(key, from_recipe[key]) for key in keys if key in from_recipe and key not in source}
         if kept := [key for key, value in wanted.items() if getattr(module, key) != value]:
             notes.append(f"The module keeps its own {', '.join(kept)}, unlike the recipe's.")
+        if settings.inductive and getattr(module, "batch_norm", False):
+            raise InputError("inductive cannot be used with batch_norm, which would see the hidden nodes.")
     elif settings.inductive and getattr(module, "hops", None) is None:
         raise InputError(
             f"inductive needs {name} to declare `hops`: a layer that mixes all nodes would see the hidden ones."
         )
-    return Configuration(name, module, settings, loaded.name, notes)
+    return Configuration(name, module, settings, loaded, notes)
 
 
 def _training_settings(from_recipe: dict[str, Any], overrides: dict[str, Any]) -> Settings:
@@ -98,6 +106,17 @@ def _training_settings(from_recipe: dict[str, Any], overrides: dict[str, Any]) -
 def describe(module: linen.Module) -> dict[str, Any]:
     """The module's fields, as a result's `config` holds them."""
     return {key: plain(getattr(module, key)) for key in model_keys(module) if key not in TRAINING_KEYS}
+
+
+def recipe_text(chosen: Configuration, note: str) -> str:
+    """A recipe file that gives this model all of these settings on any data, and others what they had."""
+    # A recipe cannot hold None or a function, and under k-fold the recipe before it still decides on the fold.
+    values = {key: value for key, value in chosen.values.items() if key != "select_on_reported_fold"}
+    storable = {
+        key: plain(value) for key, value in values.items() if isinstance(value, str | int | float | tuple | list)
+    }
+    selector = chosen.name if MODELS.get(chosen.name) is type(chosen.model) else "custom"
+    return chosen.recipe.text_with({"model": [selector], **storable, "note": note})
 
 
 def build_as_saved(model: ModelLike, data: Dataset, config: dict[str, Any]) -> linen.Module:
@@ -122,8 +141,8 @@ def _checked(key: str, value: Any) -> Any:
     if key in LIMITS:
         check_count(key, value, 1, LIMITS[key])
         return int(value)
-    if key in ("dropout", "alpha"):
-        check_number(key, value, 0, 0.999)
+    if key in NUMBER_LIMITS:
+        check_number(key, value, 0, NUMBER_LIMITS[key])
         return float(value)
     if key == "fixed_betas":
         if not isinstance(value, list | tuple):

@@ -10,6 +10,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, Self, get_args
 
+import tomli_w
+
 from jaxcite.data.planetoid import CLASS_NAMES
 from jaxcite.data.splits import SplitKind
 from jaxcite.errors import InputError, check_choice
@@ -22,8 +24,12 @@ MAX_BYTES = 1_000_000
 
 @dataclass(frozen=True)
 class Recipe:
+    """`cases` are those of the built-in recipe `base`, and then a file's `own_cases`."""
+
     name: str
+    base: str
     cases: tuple[dict[str, Any], ...]
+    own_cases: tuple[dict[str, Any], ...] = ()
 
     @classmethod
     def load(cls, recipe: str | Path) -> Self:
@@ -31,7 +37,8 @@ class Recipe:
         name = str(recipe).lower()
         if name in NAMES:
             text = resources.files(__package__).joinpath(f"{name}.toml").read_text(encoding="utf-8")
-            return cls(name, _cases(tomllib.loads(text)))
+            table = tomllib.loads(text)
+            return cls(name, name, (cls.load(table.pop("base")).cases if "base" in table else ()) + _cases(table))
         path = Path(recipe).expanduser()
         if not path.is_file() and path.suffix.lower() != ".toml":
             check_choice("recipe", name, [*NAMES, "or the path of a TOML file"])
@@ -41,9 +48,15 @@ class Recipe:
             table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
             base = table.pop("base", "default")
             check_choice("base", base, NAMES)
-            return cls(str(recipe), cls.load(base).cases + _cases(table))
+            own = _cases(table)
+            return cls(str(recipe), base, cls.load(base).cases + own, own)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot use the recipe {path} (TOML, in UTF-8): {error}") from None
+
+    def text_with(self, last: dict[str, Any]) -> str:
+        """A file for this recipe with one more case."""
+        cases = (f"\n[[case]]\n{tomli_w.dumps(case)}" for case in (*self.own_cases, last) if case)
+        return tomli_w.dumps({"base": self.base}) + "".join(cases)
 
     def keys(self, model: str) -> set[str]:
         """The settings that the cases for `model` name, whatever the data and the split."""

@@ -1,5 +1,6 @@
 """The kinds of chart that the figures share."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ STYLE: Any = {
     "legend.frameon": False,
 }
 WIDTH = 9.0
+PANELS_A_ROW = 4
 ANNOTATED_CLASSES = 12
 LONGEST_LABEL = 32
 
@@ -36,8 +38,10 @@ class Chart(NamedTuple):
 
 
 def panels(count: int = 1, height: float = 3.2) -> tuple[Figure, list[Axes]]:
-    figure = Figure((WIDTH, height), layout="constrained")
-    return figure, list(figure.subplots(1, count, squeeze=False)[0])
+    """Panels side by side, in rows of the given height."""
+    rows = math.ceil(count / PANELS_A_ROW)
+    figure = Figure((WIDTH, rows * height), layout="constrained")
+    return figure, [figure.add_subplot(rows, math.ceil(count / rows), 1 + index) for index in range(count)]
 
 
 def colour(index: int, count: int) -> Any:

@@ -15,7 +15,7 @@ import matplotlib
 from jaxcite import analysis
 from jaxcite.analysis.comparison import KEY, compare
 from jaxcite.errors import InputError, check_choice
-from jaxcite.report import accuracy_figures, attention_figures, charts
+from jaxcite.report import accuracy_figures, attention_figures, charts, search_figures
 from jaxcite.report.charts import Chart
 from jaxcite.results.files import write_atomically
 from jaxcite.results.result import Result
@@ -104,6 +104,9 @@ def _section(results: list[Result], gallery: _Gallery, node: int | None) -> Iter
             [key, json.dumps(value, ensure_ascii=False)] for key, value in (result.config | result.versions).items()
         ]
         yield f"<details><summary>Settings and versions</summary>{Table(['name', 'value'], rows).to_html()}</details>"
+        if result.search:
+            yield result.search.table().to_html()
+            yield from (gallery.show(chart, name) for chart in search_figures.of_search(result.search))
         if name in sound:
             yield gallery.show(accuracy_figures.confusion(result), name)
             if analysis.has_attention(result):

@@ -7,32 +7,32 @@ from typing import Any
 
 import safetensors.numpy
 
-from jaxcite.errors import InputError
 from jaxcite.results import storage
 from jaxcite.results.files import json_bytes, safetensors_bytes, write_atomically
 from jaxcite.training.runs import Runs
 
 
 class Checkpoint:
-    """A job's claim on an output folder. A job is its settings, its fingerprints and jaxcite's version."""
+    """A job's claim on an output folder. A job is its settings and its fingerprints.
+
+    Only the version of jaxcite that began a job may finish it, so that all of its runs are trained alike.
+    """
 
     def __init__(self, folder: Path, config: dict[str, Any], fingerprints: dict[str, str], *, overwrite: bool) -> None:
-        if folder.is_file():
-            raise InputError(f"{folder} is a file, and a run is saved in a folder.")
+        storage.check_is_folder(folder)
         self.folder, self.finished = folder, False
         self._unfinished = folder / storage.UNFINISHED
         self._claim = self._unfinished / "job.json"
-        job = [config, fingerprints, version("jaxcite")]
-        self._job = json_bytes(job)
+        self._job = json_bytes([config, fingerprints, version("jaxcite")])
         if storage.holds_run(folder) and not overwrite:
             record = storage.read_record(folder)
-            if [record["config"], record["fingerprints"], record["versions"]["jaxcite"]] != job:
+            if [record["config"], record["fingerprints"]] != [config, fingerprints]:
                 raise storage.already_taken(folder)
             self.finished = True
             return
         if self._claim.exists() and self._claim.read_bytes() != self._job:
             if not overwrite and any(self._files()):
-                raise storage.already_taken(folder, "part of another run, whose own command resumes it")
+                raise storage.already_taken(folder, "part of another run, which its own command and version resume")
             self.discard()
         self._unfinished.mkdir(parents=True, exist_ok=True)
         write_atomically(self._claim, self._job)

@@ -17,6 +17,7 @@ from jaxcite.data.splits import fingerprints
 from jaxcite.errors import InputError
 from jaxcite.results import storage
 from jaxcite.results.predictions import Predictions, predict
+from jaxcite.results.search import Search
 from jaxcite.results.statistics import Scores, percent
 from jaxcite.training.inference import Attention, attention_of_runs
 from jaxcite.training.runs import Runs
@@ -38,6 +39,7 @@ class Result:
         seconds: Time taken to `load` and lay out the data, to `compile` and to `train`.
         versions: The libraries and the device.
         recipe_notes: Where the recipe went beyond its source.
+        search: The search that chose these settings, if the result is from `tune`.
     """
 
     config: dict[str, Any]
@@ -48,6 +50,7 @@ class Result:
     seconds: dict[str, float]
     versions: dict[str, str]
     recipe_notes: tuple[str, ...]
+    search: Search | None = None
 
     @property
     def name(self) -> str:
@@ -128,7 +131,7 @@ class Result:
             "config": self.config,
             "fingerprints": self.fingerprints,
             "versions": self.versions,
-        }
+        } | ({"search": self.search.to_dict()} if self.search else {})
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write the result, with its data, for `load_result`. Another run there is replaced only if asked."""
@@ -143,7 +146,8 @@ class Result:
             "kfold": f"{config['splits']} × {config['folds']}-fold, {seeds} a fold",
         }.get(config["split"], f"{config['splits']} {config['split']} splits, {seeds} each")
         protocol += ", inductive" * config["inductive"]
-        return f"{self.data.title}, {protocol}, recipe {config['recipe']} ({config['decay_kind']} decay)"
+        recipe = config["recipe"] + ", tuned" * (self.search is not None)
+        return f"{self.data.title}, {protocol}, recipe {recipe} ({config['decay_kind']} decay)"
 
     def __str__(self) -> str:
         return "\n".join([self.summary(), *(f"Note: {note}" for note in self.notes)])

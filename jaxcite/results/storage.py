@@ -17,15 +17,26 @@ from jaxcite.data.dataset import PARTS, Dataset, Split
 from jaxcite.data.origin import Origin
 from jaxcite.errors import InputError
 from jaxcite.graph.graph import Graph
+from jaxcite.results import format_1
 from jaxcite.results.files import json_bytes, safetensors_bytes, write_atomically
 from jaxcite.training.runs import Runs
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RECORD, UNFINISHED = "run.json", "unfinished-run"
 
 
 def holds_run(folder: Path) -> bool:
     return (folder / RECORD).exists()
+
+
+def is_claimed(folder: Path) -> bool:
+    """Whether the folder holds a run, or part of one."""
+    return holds_run(folder) or any((folder / UNFINISHED).glob("*.safetensors"))
+
+
+def check_is_folder(folder: Path) -> None:
+    if folder.is_file():
+        raise InputError(f"{folder} is a file, and a run is saved in a folder.")
 
 
 def already_taken(folder: Path, by: str = "another run") -> InputError:
@@ -77,11 +88,11 @@ def read_record(folder: Path) -> dict[str, Any]:
         version = record["format_version"]
     except (ValueError, KeyError, TypeError):
         raise InputError(f"{folder / RECORD} is damaged, or was not written by jaxcite.") from None
-    if version != FORMAT_VERSION:
+    if version not in (1, FORMAT_VERSION):
         raise InputError(f"{folder} has format version {version}, which needs a newer jaxcite.")
     if missing := {"arrays", "data", "config", "fingerprints", "seconds", "versions", "recipe_notes"} - record.keys():
         raise InputError(f"{folder / RECORD} is damaged: it lacks {', '.join(sorted(missing))}.")
-    return record
+    return format_1.upgrade_record(record) if version == 1 else record
 
 
 def read_run(folder: Path) -> tuple[dict[str, Any], Dataset, tuple[Split, ...], Runs]:
@@ -91,6 +102,8 @@ def read_run(folder: Path) -> tuple[dict[str, Any], Dataset, tuple[Split, ...], 
         raise InputError(f"{path} is missing or damaged.")
     arrays = safetensors.numpy.load(content)
     runs = Runs.from_arrays(_under("runs", arrays))
+    if record["format_version"] == 1:
+        runs = format_1.upgrade_runs(runs, record["config"])
     splits = tuple(
         Split(*(arrays[f"splits/{index}/{part}"] for part in PARTS)) for index in range(runs.split.max() + 1)
     )

@@ -1,5 +1,6 @@
 """Trying a user's model out before it is trained, so that a mistake in it is an error and not a wrong result."""
 
+import dataclasses
 import hashlib
 import inspect
 from collections.abc import Callable
@@ -16,14 +17,49 @@ from jaxcite.data.dataset import Dataset
 from jaxcite.errors import InputError, check_count
 from jaxcite.graph.layout import HostFeatures, Inputs, Layout
 from jaxcite.graph.view import SparseFeatures
+from jaxcite.nn import MODELS
 from jaxcite.training.programs import numerics
 
 PROBED_NODES = 32
 TOLERANCE = 1e-4
 
 
-def check_model(model: linen.Module, data: Dataset, features: HostFeatures, nodes: Int[np.ndarray, " nodes"]) -> None:
-    """Check the shape of the logits and, if the model declares `hops`, that cropping leaves them alone."""
+def check_model(
+    model: linen.Module, data: Dataset, features: HostFeatures, nodes: Int[np.ndarray, " nodes"]
+) -> str | None:
+    """Check a user's model, and return its fingerprint. The tests hold the built-in ones to the same checks."""
+    if type(model) in MODELS.values() and getattr(model, "classes", None) == data.num_classes:
+        return None
+    whole = Layout(data.graph, features, differentiable=False).inputs()
+    _check_logits(model, data, features, nodes, whole)
+    return _fingerprint(model, whole)
+
+
+def float_fields(model: linen.Module) -> list[str]:
+    return [field.name for field in dataclasses.fields(model) if isinstance(getattr(model, field.name), float)]
+
+
+def traceable_fields(model: linen.Module, data: Dataset, features: HostFeatures) -> list[str]:
+    """The float fields whose value the model only computes with, so that one compilation serves any."""
+    if type(model) in MODELS.values():
+        return float_fields(model)
+    inputs = Layout(data.graph, features, differentiable=False).inputs()
+
+    def traces(field: str) -> bool:
+        try:
+            jax.eval_shape(lambda value, inputs: _everything(model.clone(**{field: value}), inputs), 0.0, inputs)
+        except TypeError:  # JAX's errors for a traced value in an `if`, a shape or NumPy are all of this kind.
+            return False
+        return True
+
+    with numerics():
+        return list(filter(traces, float_fields(model)))
+
+
+def _check_logits(
+    model: linen.Module, data: Dataset, features: HostFeatures, nodes: Int[np.ndarray, " nodes"], whole: Inputs
+) -> None:
+    """Check their shape and, if the model declares `hops`, that cropping leaves them alone."""
     name, hops = type(model).__name__, getattr(model, "hops", None)
     try:
         inspect.signature(model.__call__).bind("features", "graph", train=True)
@@ -31,7 +67,6 @@ def check_model(model: linen.Module, data: Dataset, features: HostFeatures, node
         raise InputError(f"{name} must be written as __call__(self, features, graph, *, train).") from None
     if hops is not None:
         check_count(f"{name}.hops", hops, 0, 10_000)
-    whole = Layout(data.graph, features, differentiable=False).inputs()
 
     @jax.jit
     def initial(inputs: Inputs) -> Any:
@@ -66,15 +101,19 @@ def check_model(model: linen.Module, data: Dataset, features: HostFeatures, node
             raise _not_croppable(name, hops, "its logits change when the graph is cropped to that many")
 
 
-def model_fingerprint(model: linen.Module, data: Dataset, features: HostFeatures) -> str:
+def _fingerprint(model: linen.Module, whole: Inputs) -> str:
     """A hash of how the model starts and what it computes, which changes when its code does."""
 
     def everything(inputs: Inputs) -> Any:
-        return (variables := _initial(model, inputs)), _both_modes(model, variables, inputs)
+        return _everything(model, inputs)
 
     with numerics():
-        program = jax.jit(everything).lower(Layout(data.graph, features, differentiable=False).inputs())
+        program = jax.jit(everything).lower(whole)
     return hashlib.sha256(program.as_text().encode()).hexdigest()[:16]
+
+
+def _everything(model: linen.Module, inputs: Inputs) -> Any:
+    return (variables := _initial(model, inputs)), _both_modes(model, variables, inputs)
 
 
 def _key() -> jax.Array:

@@ -1,12 +1,15 @@
 """Adam with either kind of weight decay."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import optax
 from jaxtyping import Array, Float
 
 from jaxcite.errors import InputError
+from jaxcite.nn.depth import STACK
 from jaxcite.training.settings import DecayKind, DecayOn
 
 
@@ -16,16 +19,29 @@ class Adam(NamedTuple):
     lr: Float[Array, ""]
     eps: Float[Array, ""]
     decay: Float[Array, ""]
+    stack_decay: Float[Array, ""]
 
-    def build(self, kind: DecayKind, mask: Any) -> optax.GradientTransformation:
-        if kind == "decoupled":
-            return optax.adamw(self.lr, eps=self.eps, weight_decay=self.decay, mask=mask)
-        return optax.chain(optax.add_decayed_weights(self.decay, mask), optax.adam(self.lr, eps=self.eps))
+    def build(self, kind: DecayKind, decay_on: DecayOn, params: Any) -> optax.GradientTransformation:
+        def adam(decay: Float[Array, ""]) -> optax.GradientTransformation:
+            mask = functools.partial(decay_mask, decay_on=decay_on)
+            if kind == "decoupled":
+                return optax.adamw(self.lr, eps=self.eps, weight_decay=decay, mask=mask)
+            return optax.chain(optax.add_decayed_weights(decay, mask), optax.adam(self.lr, eps=self.eps))
 
-    def penalty(self, params: Any, mask: Any) -> Float[Array, ""]:
+        if STACK not in params:
+            return adam(self.decay)
+        groups = {name: STACK if name == STACK else "rest" for name in params}
+        return optax.partition({STACK: adam(self.stack_decay), "rest": adam(self.decay)}, groups)
+
+    def penalty(self, params: Any, decay_on: DecayOn) -> Float[Array, ""]:
         """decay · ½‖w‖², the term in the loss that coupled decay is the gradient of."""
-        pairs = zip(jax.tree.leaves(params), jax.tree.leaves(mask), strict=True)
-        return self.decay * sum((weights**2).sum() for weights, decays in pairs if decays) / 2
+        pairs = zip(jax.tree.leaves_with_path(params), jax.tree.leaves(decay_mask(params, decay_on)), strict=True)
+        terms = (
+            (self.stack_decay if path[0].key == STACK else self.decay) * (weights**2).sum()
+            for (path, weights), decays in pairs
+            if decays
+        )
+        return sum(terms, start=jnp.float32(0)) / 2
 
 
 def decay_mask(params: Any, decay_on: DecayOn) -> Any:

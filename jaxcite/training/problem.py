@@ -11,6 +11,7 @@ from jaxtyping import Array, Float, UInt32
 
 from jaxcite.data.dataset import Dataset, Split
 from jaxcite.graph.layout import HostFeatures, Inputs, Layout
+from jaxcite.training.settings import Settings
 
 
 class Targets(NamedTuple):
@@ -18,6 +19,8 @@ class Targets(NamedTuple):
 
     rows: UInt32[Array, " targets"]
     one_hot: Float[Array, "targets classes"]
+    seen: Float[Array, " nodes"] | None = None
+    """For the consistency loss: 1 for each node that training may look at, labelled or not."""
 
     def loss(self, logits: Float[Array, "nodes classes"]) -> Float[Array, ""]:
         """Mean cross-entropy."""
@@ -49,20 +52,20 @@ class Problems:
         features: HostFeatures,
         splits: Sequence[Split],
         hops: int | None,
+        settings: Settings,
         test_curve: bool,
-        inductive: bool,
     ) -> None:
-        self._data = data
+        self._data, self._on_all_nodes = data, settings.consistency > 0
         parts = ("train", "val", "test") if test_curve else ("train", "val")
         self._nodes = {part: [getattr(split, part) for split in splits] for part in parts}
-        hidden = [split.test for split in splits] if inductive else []
+        self._hidden = [split.test for split in splits] if settings.inductive else []
         self._layouts = {
             part: Layout(
                 data.graph,
                 features,
                 nodes,
-                hops,
-                hidden=hidden if part != "test" else (),
+                None if part == "train" and self._on_all_nodes else hops,
+                hidden=self._hidden if part != "test" else (),
                 differentiable=part == "train",
             )
             for part, nodes in self._nodes.items()
@@ -110,4 +113,8 @@ class Problems:
         one_hot: Any = np.zeros((room, self._data.num_classes), np.float32)
         rows[: len(nodes)] = self._layouts[part].target_rows(split)
         one_hot[np.arange(len(nodes)), self._data.labels[nodes]] = 1
-        return Targets(rows, one_hot)
+        if part != "train" or not self._on_all_nodes:
+            return Targets(rows, one_hot)
+        seen: Any = np.ones(self._data.num_nodes, np.float32)
+        seen[self._hidden[split] if self._hidden else []] = 0
+        return Targets(rows, one_hot, seen)

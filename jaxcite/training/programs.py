@@ -63,7 +63,7 @@ def compile_programs(
         state = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), start.out_info)
         advance = jit(run.advance, (0, 0, problem_axes), donate_argnums=0).lower(state, trials, problem)
         advanced = pool.submit(advance.compile)
-        predict = jit(run.predict, (0, None)).lower(state.outcome.weights, whole_graph).compile()
+        predict = jit(run.predict, (0, 0, None)).lower(state.outcome.weights, trials, whole_graph).compile()
         return Programs(started.result(), advanced.result(), predict)
 
 

@@ -11,7 +11,8 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from jaxcite.graph.layout import Inputs
 from jaxcite.nn import LabelPropagation
-from jaxcite.training.optimizer import Adam, decay_mask
+from jaxcite.training.consistency import Consistency
+from jaxcite.training.optimizer import Adam
 from jaxcite.training.problem import Part, Problem
 from jaxcite.training.selection import Records, judge
 from jaxcite.training.settings import DecayKind, DecayOn, Selection
@@ -28,7 +29,9 @@ class Trial(NamedTuple):
     seed: UInt32[Array, ""]
     split: UInt32[Array, ""]
     adam: Adam
-    dropout: Float[Array, ""]
+    consistency: Consistency
+    fields: dict[str, Any]
+    """Values for the model's traced fields, such as `dropout`."""
     epochs: Int[Array, ""]
     patience: Int[Array, ""]
 
@@ -60,12 +63,12 @@ class Run:
     """All that is fixed at compile time.
 
     Attributes:
-        traced_dropout: Whether the model's `dropout` field is replaced by the trial's.
+        views: Random views of the graph that the consistency loss compares; 0 without that loss.
         chunk: Epochs in one `advance`. Between chunks, Python reports progress and ends finished batches.
     """
 
     model: linen.Module
-    traced_dropout: bool
+    views: int
     decay_kind: DecayKind
     decay_on: DecayOn
     selection: Selection
@@ -74,7 +77,7 @@ class Run:
 
     def start(self, trial: Trial, problem: Problem) -> State:
         known: Any = {"known": problem["train"].targets} if isinstance(self.model, LabelPropagation) else {}
-        variables = dict(self.model.init(trial.keys()[0], *problem["val"].inputs, train=False, **known))
+        variables = dict(self._model(trial).init(trial.keys()[0], *problem["val"].inputs, train=False, **known))
         # What a layer sows grows with every call, and is no state to carry.
         variables = {name: tree for name, tree in variables.items() if name == "params" or not _is_sown(tree)}
         params = variables.setdefault("params", {})
@@ -85,23 +88,23 @@ class Run:
         key = trial.keys()[1]
         return jax.lax.scan(lambda state, _: self._epoch(state, key, trial, problem), state, length=self.chunk)
 
-    def predict(self, weights: Variables, inputs: Inputs) -> Int[Array, " nodes"]:
-        return self._logits(weights, inputs).argmax(axis=1)
+    def predict(self, weights: Variables, trial: Trial, inputs: Inputs) -> Int[Array, " nodes"]:
+        return self._logits(weights, trial, inputs).argmax(axis=1)
 
     def _epoch(self, state: State, key: PRNGKeyArray, trial: Trial, problem: Problem) -> tuple[State, Curves]:
         epoch = state.outcome.epochs + 1
         state, train_loss = self._descend(state, jax.random.fold_in(key, epoch), trial, problem["train"])
 
         val, params = problem["val"], state.variables["params"]
-        logits = self._logits(state.variables, val.inputs)
+        logits = self._logits(state.variables, trial, val.inputs)
         loss, correct = val.targets.loss(logits), val.targets.correct(logits)
         curves = {"train_loss": train_loss, "val_loss": loss, "val_accuracy": correct / val.targets.total}
         if test := problem.get("test"):
-            correct_in_test = test.targets.correct(self._logits(state.variables, test.inputs))
+            correct_in_test = test.targets.correct(self._logits(state.variables, trial, test.inputs))
             curves["test_accuracy"] = correct_in_test / test.targets.total
 
         if self.selection == "rising-loss" and self.decay_kind == "coupled":
-            loss += trial.adam.penalty(params, decay_mask(params, self.decay_on))
+            loss += trial.adam.penalty(params, self.decay_on)
         records, keep, stop = judge(self.selection, state.records, epoch, trial.patience, loss, correct)
 
         # A stopped run trains on beside the others in its batch, but nothing of that is kept.
@@ -120,13 +123,23 @@ class Run:
 
     def _descend(self, state: State, key: PRNGKeyArray, trial: Trial, train: Part) -> tuple[State, Float[Array, ""]]:
         """One step of Adam, and the loss before it."""
-        model = self.model.clone(dropout=trial.dropout) if self.traced_dropout else self.model
+        model = self._model(trial)
         stateful = [collection for collection in state.variables if collection != "params"]
 
-        def objective(params: Any) -> tuple[Float[Array, ""], Variables]:
+        def view(params: Any, key: PRNGKeyArray) -> tuple[Any, Variables]:
             variables = state.variables | {"params": params}
             logits, changed = model.apply(variables, *train.inputs, train=True, rngs={"dropout": key}, mutable=stateful)
-            return train.targets.loss(logits), dict(changed)
+            return logits, dict(changed)
+
+        def objective(params: Any) -> tuple[Float[Array, ""], Variables]:
+            if not self.views:
+                logits, changed = view(params, key)
+                return train.targets.loss(logits), changed
+            assert train.targets.seen is not None
+            # One view after another, each in cache, is faster on a CPU than `vmap` or `lax.map` over them.
+            all_logits, changes = zip(*(view(params, key) for key in jax.random.split(key, self.views)), strict=True)
+            supervised = sum(map(train.targets.loss, all_logits)) / self.views
+            return supervised + trial.consistency.loss(jnp.stack(all_logits), train.targets.seen), changes[0]
 
         params = state.variables["params"]
         (loss, changed), gradient = jax.value_and_grad(objective, has_aux=True)(params)
@@ -135,10 +148,13 @@ class Run:
         return state._replace(variables=variables, optimizer=optimizer), loss
 
     def _optimizer(self, trial: Trial, params: Any) -> optax.GradientTransformation:
-        return trial.adam.build(self.decay_kind, decay_mask(params, self.decay_on))
+        return trial.adam.build(self.decay_kind, self.decay_on, params)
 
-    def _logits(self, variables: Variables, inputs: Inputs) -> Any:
-        return self.model.apply(variables, *inputs, train=False)
+    def _model(self, trial: Trial) -> linen.Module:
+        return self.model.clone(**trial.fields)
+
+    def _logits(self, variables: Variables, trial: Trial, inputs: Inputs) -> Any:
+        return self._model(trial).apply(variables, *inputs, train=False)
 
 
 def _is_sown(collection: Any) -> bool:

@@ -11,6 +11,8 @@ DecayOn = Literal["all", "first-layer", "all-but-beta"]
 Selection = Literal["accuracy", "loss", "loss-and-accuracy", "rising-loss"]
 
 MAX_EPOCHS = 1_000_000
+TRACED = ("epochs", "patience", "lr", "eps", "decay", "stack_decay", "consistency", "consistency_temperature")
+"""The settings that may differ between the runs of one compilation."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class Settings:
         decay: The strength of weight decay.
         decay_kind: `decoupled` is AdamW. `coupled` adds decay · w to the gradient, as an L2 penalty does.
         decay_on: The weights that decay. `first-layer` means the submodule named `layer_0`.
+        stack_decay: The strength of decay in scanned layers, such as GCNII's, if it is not `decay`.
+        consistency: The weight of the loss on unlabelled nodes; see `consistency.py`. 0 leaves it out.
+        consistency_views: The random views, each with its own dropout masks, that this loss compares.
+        consistency_temperature: Below 1, it sharpens the views' mean before they are drawn to it.
         selection: The rule that stops a run and chooses its weights; see `selection.py`.
         patience: Epochs without a validation record after which a run stops; 0 for never.
         window: The epochs that rules `accuracy` and `rising-loss` average over.
@@ -39,6 +45,10 @@ class Settings:
     decay_kind: DecayKind
     eps: float = 1e-8
     decay_on: DecayOn = "all"
+    stack_decay: float | None = None
+    consistency: float = 0.0
+    consistency_views: int = 2
+    consistency_temperature: float = 0.5
     selection: Selection = "accuracy"
     patience: int = 0
     window: int = 1
@@ -53,6 +63,10 @@ class Settings:
         check_number("lr", self.lr, 0, 1e30)
         check_number("decay", self.decay, 0, 1e30)
         check_number("eps", self.eps, 1e-30, 1e30)
+        check_number("stack_decay", 0 if self.stack_decay is None else self.stack_decay, 0, 1e30)
+        check_number("consistency", self.consistency, 0, 1e30)
+        check_count("consistency_views", self.consistency_views, 1, 16)
+        check_number("consistency_temperature", self.consistency_temperature, 1e-3, 1e3)
         check_choice("decay_kind", self.decay_kind, get_args(DecayKind))
         check_choice("decay_on", self.decay_on, get_args(DecayOn))
         check_choice("selection", self.selection, get_args(Selection))

@@ -3,9 +3,10 @@
 import itertools
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -16,15 +17,14 @@ from jaxcite.errors import InputError
 from jaxcite.graph.layout import HostFeatures
 from jaxcite.nn import MODELS
 from jaxcite.ops import backend
+from jaxcite.training.consistency import Consistency
+from jaxcite.training.model_check import float_fields
 from jaxcite.training.optimizer import Adam
 from jaxcite.training.problem import Problems
 from jaxcite.training.programs import Programs, compile_programs, put_runs, put_shared
 from jaxcite.training.run import Run, Trial
 from jaxcite.training.runs import Runs
-from jaxcite.training.settings import Settings
-
-RunId = tuple[int, int]
-"""A run's split and seed."""
+from jaxcite.training.settings import TRACED, Settings
 
 SHORT_CHUNK, LONG_CHUNK = 25, 100
 QUICK_NODES = 25_000
@@ -35,8 +35,25 @@ KEPT_COMPILATIONS = 32
 _compiled: dict[Any, Programs] = {}
 
 
+class Job(NamedTuple):
+    """A run that is yet to be trained.
+
+    Attributes:
+        numbers: Overrides of the traced settings, and of the model's traced fields.
+        owner: For the caller, to tell whose run this is.
+    """
+
+    split: int
+    seed: int
+    numbers: Mapping[str, float] = MappingProxyType({})
+    owner: int = 0
+
+
 class Sweep:
-    """One model, prepared for the splits of one data set."""
+    """One architecture, prepared for the splits of one data set.
+
+    The model's fields named in `traced` may differ between jobs, as may the settings in `TRACED`.
+    """
 
     def __init__(
         self,
@@ -45,23 +62,26 @@ class Sweep:
         data: Dataset,
         features: HostFeatures,
         splits: Sequence[Split],
-        test_curve: bool,
+        *,
+        test_curve: bool = False,
+        traced: Collection[str] = (),
     ) -> None:
         self._built_in = type(model) in MODELS.values()
-        traced_dropout = self._built_in and hasattr(model, "dropout")
-        self._settings = settings
-        self._dropout = model.dropout if traced_dropout else 0.0
+        self._traced = float_fields(model) if self._built_in else traced
+        self._numbers = {key: getattr(settings, key) for key in TRACED}
+        self._numbers |= {key: getattr(model, key) for key in self._traced}
         self._class_type = np.min_scalar_type(data.num_classes)
+        blanks: Any = dict.fromkeys(self._traced, 0.0)  # So that the compilation is found again for other values.
         self._run = Run(
-            model.clone(dropout=0.0) if traced_dropout else model,
-            traced_dropout=traced_dropout,
+            model.clone(**blanks),
+            views=settings.consistency_views if settings.consistency else 0,
             decay_kind=settings.decay_kind,
             decay_on=settings.decay_on,
             selection=settings.selection,
             window=settings.window,
             chunk=_chunk(settings, data),
         )
-        self._problems = Problems(data, features, splits, getattr(model, "hops", None), test_curve, settings.inductive)
+        self._problems = Problems(data, features, splits, getattr(model, "hops", None), settings, test_curve)
         self._problems.place(put_shared)
 
     def compile(self, count: int, batch_size: int | None = None) -> None:
@@ -85,7 +105,7 @@ class Sweep:
             self.batch_size = per_device * devices
             self._programs, needed = self._compile(one_core=min(threads, batches) * devices > 1)
             if needed <= free:
-                self._threads = min(threads, free // needed)
+                self.threads = min(threads, free // needed)
                 self._check_room_for_results(count)
                 return
             if per_device == 1:
@@ -95,25 +115,9 @@ class Sweep:
                 )
             per_device = max(1, per_device * free // needed)
 
-    def train(
-        self, ids: Sequence[RunId], on_progress: Callable[[float], None], on_batch: Callable[[Runs], None]
-    ) -> list[Runs]:
-        """Train the runs. `on_progress` gets each gain, in runs, and `on_batch` each batch as it finishes."""
-        abandoned = threading.Event()
-        batches = [ids[start : start + self.batch_size] for start in range(0, len(ids), self.batch_size)]
-        with ThreadPoolExecutor(self._threads) as pool:
-            try:
-                jobs = [pool.submit(self._train_batch, batch, on_progress, abandoned) for batch in batches]
-                for job in as_completed(jobs):
-                    on_batch(job.result())
-            finally:  # After Ctrl-C or an error, do not wait for the rest.
-                abandoned.set()
-                pool.shutdown(cancel_futures=True)
-        return [job.result() for job in jobs]
-
     def _compile(self, *, one_core: bool) -> tuple[Programs, int]:
         """The programs, and the bytes that a batch needs on one device."""
-        trials, problem = self._arguments([(0, 0)])
+        trials, problem = self._arguments([Job(0, 0)])
         arguments = trials, problem, self._problems.axes, self._problems.whole_graph
         leaves, structure = jax.tree.flatten(arguments)
         key = self._run, one_core, structure, tuple(map(np.shape, leaves))
@@ -137,38 +141,43 @@ class Sweep:
                 f"{free / 2**30:,.1f} GiB is free. Run fewer seeds at a time; first_seed says where to go on."
             )
 
-    def _arguments(self, ids: Sequence[RunId]) -> tuple[Trial, Any]:
+    def _arguments(self, jobs: Sequence[Job]) -> tuple[Trial, Any]:
         """The trials and the problem of a batch, filled up with repeats of its last run."""
-        splits: Any
-        seeds: Any
-        splits, seeds = np.array([*ids, *[ids[-1]] * (self.batch_size - len(ids))], np.uint32).T
-        settings = self._settings
+        jobs = [*jobs, *[jobs[-1]] * (self.batch_size - len(jobs))]
+        rows = [self._numbers | {"split": job.split, "seed": job.seed, **job.numbers} for job in jobs]
 
-        def each(value: float, dtype: type = np.float32) -> Any:
-            return np.full(self.batch_size, value, dtype)
+        def each(key: str, dtype: type = np.float32) -> Any:
+            return np.array([row["decay"] if row[key] is None else row[key] for row in rows], dtype)
 
-        adam = Adam(each(settings.lr), each(settings.eps), each(settings.decay))
-        limits = each(settings.epochs, np.int32), each(settings.patience, np.int32)
-        trials = Trial(seeds, splits, adam, each(self._dropout), *limits)
-        return put_runs(trials), self._problems.batch(splits.tolist(), put_runs)
+        trials = Trial(
+            seed=each("seed", np.uint32),
+            split=each("split", np.uint32),
+            adam=Adam(each("lr"), each("eps"), each("decay"), each("stack_decay")),
+            consistency=Consistency(each("consistency"), each("consistency_temperature")),
+            fields={key: each(key) for key in self._traced},
+            epochs=each("epochs", np.int32),
+            patience=each("patience", np.int32),
+        )
+        return put_runs(trials), self._problems.batch([job.split for job in jobs], put_runs)
 
-    def _train_batch(
-        self, ids: Sequence[RunId], on_progress: Callable[[float], None], abandoned: threading.Event
+    def train_batch(
+        self, jobs: Sequence[Job], on_progress: Callable[[float], None], abandoned: threading.Event
     ) -> Runs:
-        trials, problem = self._arguments(ids)
+        trials, problem = self._arguments(jobs)
+        limits = np.asarray(trials.epochs)[: len(jobs)]
         state, chunks, reported = self._programs.start(trials, problem), [], 0.0
         for count in itertools.count(1):
             state, curves = self._programs.advance(state, trials, problem)
             chunks.append(curves)
-            stopped = np.asarray(state.outcome.stopped)[: len(ids)]
-            done = np.where(stopped, 1, count * self._run.chunk / self._settings.epochs).sum()
+            stopped = np.asarray(state.outcome.stopped)[: len(jobs)]
+            done = np.where(stopped, 1, count * self._run.chunk / limits).sum()
             on_progress(done - reported)
             reported = done
             if abandoned.is_set():
                 raise InterruptedError
             if stopped.all():
                 break
-        predictions = self._programs.predict(state.outcome.weights, self._problems.whole_graph)
+        predictions = self._programs.predict(state.outcome.weights, trials, self._problems.whole_graph)
         outcome = jax.tree.map(np.array, state.outcome)
         runs = Runs(
             split=np.asarray(trials.split, np.int32),
@@ -180,7 +189,28 @@ class Sweep:
             curves=jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *chunks),
             weights=outcome.weights,
         )
-        return runs[: len(ids)]
+        return runs[: len(jobs)]
+
+
+def train(
+    work: Mapping[Sweep, Sequence[Job]],
+    on_progress: Callable[[float], None],
+    on_batch: Callable[[Sequence[Job], Runs], None],
+) -> None:
+    """Train each compiled sweep's jobs. `on_progress` gets each gain, in runs, and `on_batch` each finished batch."""
+    abandoned = threading.Event()
+    with ThreadPoolExecutor(min(sweep.threads for sweep in work)) as pool:
+        try:
+            pending = {
+                pool.submit(sweep.train_batch, batch, on_progress, abandoned): batch
+                for sweep, jobs in work.items()
+                for batch in (jobs[start : start + sweep.batch_size] for start in range(0, len(jobs), sweep.batch_size))
+            }
+            for finished in as_completed(pending):
+                on_batch(pending.pop(finished), finished.result())
+        finally:  # After Ctrl-C or an error, do not wait for the rest.
+            abandoned.set()
+            pool.shutdown(cancel_futures=True)
 
 
 def _chunk(settings: Settings, data: Dataset) -> int:

@@ -1,0 +1,61 @@
+"""Search recipe `best` on validation nodes alone, and write it to jaxcite/recipes/best.toml.
+
+Commit that file before score_best.py scores it. Each search resumes from runs/best/.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import jaxcite
+from experiments.harness import DATASETS, QUICK, Experiment
+from jaxcite import Range
+
+MODELS = ("gcn", "gat", "agnn", "grand")
+START = Path(__file__).with_suffix(".toml")
+RECIPE = Path(__file__).parents[1] / "jaxcite/recipes/best.toml"
+
+# As many as the slowest model gets through in about a quarter of an hour on one core.
+TRIALS = {"cora": 150, "citeseer": 150, "pubmed": 40}
+SEEDS = {"cora": 4, "citeseer": 4, "pubmed": 3}
+
+SHARED = {
+    "lr": Range(0.005, 0.1),
+    "decay": Range(2e-4, 1e-2),
+    "dropout": Range(0.2, 0.85),
+    "consistency": [0.0, 0.5, 1.0, 2.0],
+    "consistency_temperature": Range(0.1, 0.7),
+}
+SPACES: dict[str, dict[str, Any]] = {
+    "gcn": SHARED | {"hidden": [16, 64], "layers": [2, 3]},
+    "gat": SHARED | {"heads": [4, 8], "layers": [2, 3]},
+    "agnn": SHARED | {"hidden": [16, 32], "layers": [2, 4], "decay_on": ["all", "all-but-beta"]},
+    "grand": SHARED
+    | {"consistency": Range(0.5, 3.0), "input_dropout": Range(0.0, 0.8), "node_dropout": Range(0.2, 0.7)}
+    | {"layers": [2, 4, 8], "hidden": [32, 64]},
+}
+ON_PUBMED = {"grand": {"layers": [5, 8], "hidden": [32], "batch_norm": [False, True]}}
+
+
+def search(model: str, data: str, quick: bool) -> dict[str, Any]:
+    space = SPACES[model] | (ON_PUBMED.get(model, {}) if data == "pubmed" else {})
+    full = {"trials": TRIALS[data], "seeds": SEEDS[data], "out": f"runs/best/{model}-{data}"}
+    options: Any = QUICK | {"trials": 1} if quick else full
+    found = jaxcite.find_recipe(model, data, recipe=START, space=space, prune=True, round_size=10, **options)
+    return {
+        "winner": found.winner.settings,
+        "validation": found.winner.score,
+        "seconds": sum(found.seconds.values()),
+        "columns": [*space, "scores"],
+        "trials": [[*trial.settings.values(), trial.scores] for trial in found.trials],
+    }
+
+
+def main() -> None:
+    names = [f"{model} {data}" for data in DATASETS for model in MODELS]
+    experiment = Experiment("search_best", __doc__, only={"nargs": "+", "choices": names, "default": names})
+    for name in names[:1] if experiment.quick else experiment.args.only:
+        experiment.cell(name, search, *name.split(), experiment.quick)
+
+
+if __name__ == "__main__":
+    main()

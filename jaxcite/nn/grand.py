@@ -1,0 +1,54 @@
+"""The graph random neural network (Feng et al. 2020, arXiv:2005.11079). Its loss is in training/consistency.py."""
+
+import jax.numpy as jnp
+from flax import linen as nn
+from jaxtyping import Array, Float
+
+from jaxcite import ops
+from jaxcite.graph.layout import Features
+from jaxcite.graph.view import GraphView
+from jaxcite.nn.dense import Dense
+from jaxcite.nn.depth import hops_if_shallow
+from jaxcite.nn.dropout import Dropout
+
+
+class GRAND(nn.Module):
+    """ReLU(Ā M X W₀ + b₀) W₁ + b₁, where Ā is the mean of Â⁰…Â^K and M drops whole nodes at random.
+
+    The paper forms Ā M X, which is dense and as wide as X. Here the product with W₀ comes first. That
+    is the same function, but input dropout then acts on X, and the first batch norm on Ā M X W₀;
+    the paper has both on Ā M X.
+
+    Attributes:
+        classes: Logits a node.
+        hidden: Width of the hidden layer.
+        layers: K, the highest power of Â.
+        dropout: Rate on the hidden layer.
+        input_dropout: Rate on the features.
+        node_dropout: Rate of M. As in the authors' code, M is 0 or 1 in training, and its mean afterwards.
+        batch_norm: Whether the hidden layer is normalised over all nodes, before and after its ReLU.
+    """
+
+    classes: int
+    hidden: int = 32
+    layers: int = 8
+    dropout: float = 0.5
+    input_dropout: float = 0.5
+    node_dropout: float = 0.5
+    batch_norm: bool = False
+
+    @property
+    def hops(self) -> int | None:
+        return None if self.batch_norm else hops_if_shallow(self.layers)
+
+    @nn.compact
+    def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:
+        def normalise(h: Float[Array, "nodes hidden"]) -> Float[Array, "nodes hidden"]:
+            return nn.BatchNorm(use_running_average=not train, momentum=0.9)(h) if self.batch_norm else h
+
+        h = Dense(self.hidden, bias=False, name="layer_0")(Dropout(self.input_dropout, train)(x, graph))
+        kept = Dropout(self.node_dropout, train)(jnp.full((len(h), 1), 1 - self.node_dropout), graph)
+        h = ops.diffuse(graph, kept * h, jnp.full(self.layers + 1, 1 / (self.layers + 1)))
+        h = normalise(nn.relu(normalise(h + self.param("bias", nn.initializers.zeros, (self.hidden,)))))
+        self.sow("intermediates", "embedding", h)
+        return Dense(self.classes, name="layer_1")(Dropout(self.dropout, train)(h, graph))

@@ -1,0 +1,55 @@
+"""Figures of a hyperparameter search."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FormatStrFormatter, NullFormatter
+
+from jaxcite.report import charts
+from jaxcite.report.charts import Chart
+from jaxcite.results.search import Search
+
+SHOWN_POINTS = 10  # Trials further than this below the winner would squeeze the rest into a line.
+
+
+def of_search(search: Search) -> Iterator[Chart]:
+    figure, all_axes = charts.panels(len(search.space), height=2.8)
+    for axes, (key, dimension) in zip(all_axes, search.space.items(), strict=True):
+        values = [trial.settings[key] for trial in search.trials]
+        if isinstance(dimension, list):
+            choices = dimension + [value for value in values[:1] if value not in dimension]
+            jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
+            _trials(axes, search, jitter + [choices.index(value) for value in values])
+            charts.label_x(axes, list(map(str, choices)))
+        else:
+            _trials(axes, search, values)
+            if dimension["log"]:
+                axes.set_xscale("log")
+                axes.xaxis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
+        axes.set_xlabel(charts.short(key))
+    figure.supylabel("validation accuracy (%)", fontsize="medium")
+    caption = (
+        "A dot is one trial, a grey one was pruned, and the star won. Trials that diverged or fell far below are "
+        "drawn as triangles at the bottom. The other settings differ from dot to dot, so read the upper edge."
+    )
+    yield Chart("sensitivity", "Sensitivity to each setting", caption, figure)
+
+    figure, (axes,) = charts.panels(height=2.8)
+    _trials(axes, search, 1 + np.arange(len(search.trials)))
+    axes.set(xlabel="trial", ylabel="validation accuracy (%)")
+    yield Chart(
+        "search", "The search, trial by trial", "Where the upper edge still rises, more trials may pay.", figure
+    )
+
+
+def _trials(axes: Axes, search: Search, places: Any) -> None:
+    places, scores = np.asarray(places), 100 * np.array([trial.score or 0 for trial in search.trials])
+    winner = search.trials.index(search.winner)
+    floor = scores[winner] - SHOWN_POINTS
+    colours = np.array(["#aaaaaa" if trial.pruned else charts.COLOURS[0] for trial in search.trials])
+    for shown, marker in ((scores >= floor, "o"), (scores < floor, "v")):
+        axes.scatter(places[shown], np.maximum(scores, floor)[shown], 14, colours[shown], marker=marker, linewidths=0)
+    axes.scatter(places[winner], scores[winner], 120, charts.COLOURS[3], marker="*", linewidths=0)
+    axes.grid(axis="y")
