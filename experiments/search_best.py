@@ -1,6 +1,6 @@
-"""Search recipe `best` on validation nodes alone, and write it to jaxcite/recipes/best.toml.
+"""Search recipe `best` on validation nodes alone. Each search resumes from runs/best/.
 
-Commit that file before score_best.py scores it. Each search resumes from runs/best/.
+jaxcite/recipes/best.toml holds the winners, which a test checks. Commit it before score_best.py scores it.
 """
 
 from pathlib import Path
@@ -12,7 +12,6 @@ from jaxcite import Range
 
 MODELS = ("gcn", "gat", "agnn", "grand")
 START = Path(__file__).with_suffix(".toml")
-RECIPE = Path(__file__).parents[1] / "jaxcite/recipes/best.toml"
 
 # As many as the slowest model gets through in about a quarter of an hour on one core.
 TRIALS = {"cora": 150, "citeseer": 150, "pubmed": 40}
@@ -44,7 +43,6 @@ def search(model: str, data: str, quick: bool) -> dict[str, Any]:
     return {
         "winner": found.winner.settings,
         "validation": found.winner.score,
-        "seconds": sum(found.seconds.values()),
         "columns": [*space, "scores"],
         "trials": [[*trial.settings.values(), trial.scores] for trial in found.trials],
     }

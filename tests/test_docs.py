@@ -1,10 +1,12 @@
 """The docs' examples run, and their tables are those of the result files."""
 
+import inspect
 import re
 
 import pytest
 
-from experiments.write_tables import PAGES, with_tables
+import jaxcite
+from experiments.write_tables import PAGES, TOP, with_tables
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -27,5 +29,18 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
     for name, table in re.findall(r"```csv (\S+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
         (tmp_path / "my-graph" / name).write_text(table)
     code = "\n".join(examples(page)).replace('"cora"', '"synthetic:nodes=600"')
+    code = re.sub(r"trials=\d+", "trials=1, final_seeds=2", code)
     exec(re.sub(r"seeds=\d+", "seeds=2", code), {"__name__": __name__})
     assert "%" in capsys.readouterr().out
+
+
+def test_the_reference_has_every_public_name_and_argument():
+    reference = (TOP / "docs/api.md").read_text(encoding="utf-8")
+    for name in jaxcite.__all__:
+        assert re.search(rf"`{name}[`(]", reference), name
+        if inspect.isfunction(function := getattr(jaxcite, name)):
+            listed = re.findall(r"\w+", re.search(rf"`{name}\((.*?)\)`", reference)[1])
+            assert listed == list(inspect.signature(function).parameters), name
+    docs = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    modules = jaxcite.nn, jaxcite.ops, jaxcite.analysis
+    assert [name for module in modules for name in module.__all__ if not re.search(rf"[`.]{name}[`(]", docs)] == []
