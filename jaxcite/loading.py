@@ -5,7 +5,7 @@ from pathlib import Path
 from jaxcite.errors import InputError
 from jaxcite.nn import MODELS
 from jaxcite.recipes.configure import ModelLike, build_as_saved, describe
-from jaxcite.results import storage
+from jaxcite.results import format_1, storage
 from jaxcite.results.result import Result
 from jaxcite.results.search import Search
 
@@ -25,6 +25,7 @@ def load_result(folder: str | Path, model: ModelLike | None = None) -> Result:
     for key, value in describe(module).items() if module else ():
         if config.get(key, value) != value:
             raise InputError(f"{folder} was trained with {key} = {config[key]!r}, but this module has {value!r}.")
+    runs = format_1.stack_layers(runs, module)
     search = Search.from_dict(record["search"]) if "search" in record else None
     notes = tuple(record["recipe_notes"])
     return Result(config, data, splits, runs, module, record["seconds"], record["versions"], notes, search)

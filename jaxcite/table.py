@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jaxcite.errors import check_choice
+from jaxcite.files import write_atomically
 
 FORMULA = r"'*[=+\-@\t\r]"  # Quotes in front count too, so that taking one quote off always restores the text.
 SUFFIXES = (".md", ".tex", ".csv")
@@ -86,8 +87,7 @@ class Table:
         path = Path(path)
         check_choice("table format", path.suffix.lower(), SUFFIXES)
         export = {".md": self.to_markdown, ".tex": self.to_latex, ".csv": self.to_csv}[path.suffix.lower()]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(export(), encoding="utf-8", newline="")
+        write_atomically(path, export().encode())
 
     def __str__(self) -> str:
         """Aligned plain text, which no terminal width cuts short."""

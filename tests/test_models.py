@@ -153,7 +153,9 @@ def test_a_scanned_model_computes_and_sows_what_an_unrolled_one_does(small, mode
     weights = random_weights(model, inputs)
     unrolled, params = apply(weights), dict(weights["params"])
     kind, scanned = ("step", (1, 2, 3)) if isinstance(model, nn.AGNN) else ("layer", (1, 2))
-    params["stack"] = {kind: jax.tree.map(lambda *x: jnp.stack(x), *(params.pop(f"{kind}_{i}") for i in scanned))}
+    params["LayerStack_0"] = {
+        kind: jax.tree.map(lambda *x: jnp.stack(x), *(params.pop(f"{kind}_{i}") for i in scanned))
+    }
     monkeypatch.setattr(depth, "SHALLOW", 3)
     assert_close(apply({"params": params}), unrolled)
 
@@ -180,7 +182,27 @@ def test_each_scanned_layer_has_its_own_weights_and_dropout_mask(small):
 
     kept, weights = jax.jit(Masks().init_with_output)(KEY, jaxcite.model_inputs(small).graph)
     assert (kept > 0).mean() == pytest.approx(1 / 8, abs=0.02)
-    assert len(np.unique(weights["params"]["stack"]["layer"]["kernel"], axis=0)) == 3
+    assert len(np.unique(weights["params"]["LayerStack_0"]["layer"]["kernel"], axis=0)) == 3
+
+
+def test_stacks_may_be_several_and_nested_and_hold_state_and_all_take_stack_decay(small):
+    class Twice(linen.Module):
+        @linen.compact
+        def __call__(self, h, train):
+            for _ in range(2):
+                h = nn.scan_layers(lambda h, _: linen.BatchNorm(not train)(h), h, jnp.arange(2))
+            return h
+
+    class Outer(linen.Module):
+        @linen.compact
+        def __call__(self, x, graph, *, train):
+            return Twice()(nn.Dense(3)(x), train)
+
+    # With so large an ε only decay moves a weight: by lr · decay of itself.
+    weights = jaxcite.fit(Outer, small, seeds=1, epochs=1, lr=0.1, eps=1e9, decay=0.0, stack_decay=5.0).runs[0].weights
+    for stack in ("LayerStack_0", "LayerStack_1"):
+        assert_close(weights["params"]["Twice_0"][stack]["BatchNorm_0"]["scale"], np.full((2, 3), 0.5))
+        assert weights["batch_stats"]["Twice_0"][stack]["BatchNorm_0"]["var"].shape == (2, 3)
 
 
 def test_agnn_has_finite_gradients_at_an_all_zero_row():

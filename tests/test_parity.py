@@ -51,7 +51,7 @@ def both(real, tmp_path_factory):
 def counterparts(name, net, tree):
     """Each of our arrays in torch's orientation, beside torch's parameter for it."""
     arrays = flatten_dict(tree["params"], sep="/")
-    for layer, kernel in enumerate(arrays.get("stack/layer/kernel", [])):
+    for layer, kernel in enumerate(arrays.get("LayerStack_0/layer/kernel", [])):
         yield np.array(kernel), net.steps[layer].weight1
     for ours, theirs in (NAMES[name] | {"layer_0/kernel": "first.weight"}).items():
         array, parameter = np.array(arrays[ours]), net.get_parameter(theirs)

@@ -97,7 +97,7 @@ def test_a_deep_run_saved_in_format_1_opens_with_its_layers_stacked(model, tmp_p
     jaxcite.load_result(saved).save(tmp_path)
     result, arrays = jaxcite.load_result(tmp_path), safetensors.numpy.load_file(next(saved.glob("arrays-*")))
     path = {"sage": "layer_{}/own/kernel", "agnn": "step_{}/beta"}[model]
-    stacked = result.runs.to_arrays()[f"weights/params/stack/{path.replace('_{}', '')}"]
+    stacked = result.runs.to_arrays()[f"weights/params/LayerStack_0/{path.replace('_{}', '')}"]
     for place in range(stacked.shape[1]):
         np.testing.assert_array_equal(stacked[:, place], arrays[f"runs/weights/params/{path.format(1 + place)}"])
     np.testing.assert_array_equal(result.predict().classes, result.runs.predictions[0])

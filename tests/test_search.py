@@ -3,14 +3,18 @@
 import dataclasses
 import functools
 import json
+from collections.abc import Callable
+from itertools import product
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import linen
 
 import jaxcite
 from jaxcite import InputError, Range, nn
-from jaxcite.search import journal, scoring
+from jaxcite.results import journal
+from jaxcite.search import scoring
 from jaxcite.training import sweep
 from tests.helpers import assert_same_runs
 
@@ -84,6 +88,21 @@ def test_a_grid_tries_each_combination_and_compiles_once_for_each_architecture(f
     assert sorted(run.model.hidden for run in compilations) == [8, 16]
 
 
+def test_part_of_a_grid_can_be_finished_later_and_repeats_no_trial(find, tmp_path):
+    space = {"lr": [0.01, 0.03, 0.1, 0.2], "patience": Range(np.int64(5), np.int64(8))}
+    part = find(space=space, trials=13, seeds=1, out=tmp_path).trials
+    whole = find(space=dict(reversed(space.items())), trials=99, seeds=1, out=tmp_path).trials
+    assert whole[:13] == part
+    assert sorted((t.settings["lr"], t.settings["patience"]) for t in whole) == [*product(space["lr"], range(5, 9))]
+
+
+def test_every_trial_lies_in_the_space_even_if_the_recipe_does_not(find):
+    trials = find(space={"decay": Range(3e-5, 3e-4)}, decay_kind="coupled", trials=3, seeds=1).trials
+    trials += find(space={"decay": Range(3e-5, 3e-4)}, trials=3, seeds=1).trials
+    assert all(3e-5 <= trial.settings["decay"] <= 3e-4 for trial in trials)
+    assert (Range(3e-5, 3e-4).log, Range(0.1, 0.9).log, Range(0, 1).log) == (True, False, False)
+
+
 def test_trials_that_share_a_batch_keep_their_own_settings(find, tuned, monkeypatch):
     compile_sweep = sweep.Sweep.compile
     monkeypatch.setattr(sweep.Sweep, "compile", lambda self, count: compile_sweep(self, count, batch_size=6))
@@ -94,20 +113,22 @@ class Gate(linen.Module):
     classes: int
     dropout: float = 0.5
     gain: float = 1.0
+    eps: float = 1.0  # Not Adam's.
+    activation: Callable = jnp.tanh
 
     @linen.compact
     def __call__(self, x, graph, *, train):
         logits = nn.Dense(self.classes)(nn.Dropout(self.dropout, train)(x, graph))
-        return logits if self.gain > 0 else 0 * logits
+        return self.activation(self.eps * logits) if self.gain > 0 else 0 * logits
 
 
 def test_a_users_module_has_its_fields_traced_where_it_allows_that(small, compilations, tmp_path):
-    space = {"dropout": [0.0, 0.8], "gain": [0.0, 1.0]}
-    search = jaxcite.find_recipe(Gate, small, space=space, seeds=2, epochs=25, out=tmp_path)
+    space = {"dropout": [0, 0.8], "gain": [0, 1]}
+    search = jaxcite.find_recipe(Gate, small, space=space, seeds=2, epochs=np.int64(25), out=tmp_path)
     assert sorted(run.model.gain for run in compilations) == [0, 1]
     assert search.trials[1].scores != search.trials[3].scores
     again = jaxcite.fit(Gate, small, seeds=2, first_seed=scoring.FIRST_SEED, recipe=tmp_path / "recipe.toml")
-    assert again.config["gain"] == 1
+    assert (again.config["gain"], again.config["epochs"]) == (1, 25)
     np.testing.assert_allclose(again.val_accuracy.per_seed, search.winner.scores, atol=1e-6)
 
 
@@ -153,8 +174,11 @@ def test_a_folder_loses_nothing_unless_asked(find, tuned, small, tmp_path):
     recipe.write_text("# edited")
     find(out=tmp_path, trials=6)
     assert recipe.read_text() == "# edited"
+    with pytest.raises(InputError, match="that this search did not write"):
+        find(out=tmp_path)
     with pytest.raises(InputError, match="already holds another search"):
         find(out=tmp_path, trials=6, lr=0.1)
+    assert find(out=tmp_path, trials=6, overwrite=True).recipe == recipe.read_text()
     assert find(out=tmp_path).trials == tuned[0].search.trials, "more trials go on from those that are there"
     with pytest.raises(InputError, match="already holds another run"):  # Its winner has seen the test nodes.
         find(out=tuned[1], trials=20)

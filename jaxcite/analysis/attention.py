@@ -15,7 +15,7 @@ from jaxcite.analysis.accuracy import DEGREE_STARTS, degree_buckets
 from jaxcite.data.dataset import UNLABELLED
 from jaxcite.errors import InputError, check_count
 from jaxcite.nn import AGNN, GAT
-from jaxcite.nn.depth import STACK
+from jaxcite.nn.depth import in_stack
 from jaxcite.results.result import Result
 from jaxcite.results.statistics import Scores
 from jaxcite.training.inference import Attention
@@ -105,7 +105,7 @@ def learned_betas(result: Result) -> Float[np.ndarray, "runs steps"]:
         raise InputError(f"Only AGNN has a β; {result.name} does not.")
     runs, fixed = result.sound_runs, result.model.fixed_betas[: result.model.layers]
     params, learned = runs.weights["params"], range(len(fixed), result.model.layers)
-    steps = [params[STACK]["step"]] if STACK in params else [params[f"step_{step}"] for step in learned]
+    steps = [params[name]["step"] for name in params if in_stack([name])] or [params[f"step_{n}"] for n in learned]
     return np.column_stack([np.tile(fixed, (len(runs), 1)), *(step["beta"] for step in steps)])
 
 

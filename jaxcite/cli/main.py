@@ -157,12 +157,14 @@ def tune(
         overwrite: Replace a search or a run that is already in that folder.
         json: Print one JSON object instead.
     """
+    from jaxcite.results.journal import RECIPE
+
     space = None if vary is None else _space(vary)
     dataset = jaxcite.load_dataset(data, **keywords(reading))
     prepare_jax()
     result = jaxcite.tune(model, dataset, space=space, out=out, overwrite=overwrite, **keywords(trials, overrides))
     _show(result.to_dict() if json else f"{result.search}\n\n{result.summary()}", result.notes)
-    hint = f"Use the winner with --recipe {out / 'recipe.toml'}" if out else "With --out DIR, the recipe is saved too."
+    hint = f"Use the winner with --recipe {out / RECIPE}" if out else "With --out DIR, the recipe is saved too."
     print(hint, file=sys.stderr)
 
 

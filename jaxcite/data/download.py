@@ -26,15 +26,17 @@ def planetoid_files(name: str) -> dict[str, bytes]:
     contents = {}
     for file, digest in expected.items():
         path = folder / file
-        if path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() != digest:
+        if path.is_file():
+            contents[file] = path.read_bytes()
+            if hashlib.sha256(contents[file]).hexdigest() == digest:
+                continue
             if chosen:  # The folder is the user's, so what is in it is not ours to replace.
                 raise InputError(
                     f"{path} is not the Planetoid file of that name: its checksum differs. It may be cut "
                     "short, a web page or a Git LFS pointer. Delete it, and it is downloaded again."
                 )
             path.unlink()
-        if not path.is_file():
-            _download(file, folder, expected)
+        _download(file, folder, expected)
         contents[file] = path.read_bytes()
     return contents
 

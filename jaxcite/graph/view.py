@@ -96,7 +96,10 @@ class GraphView:
     cropped: bool = field(metadata={"static": True})
 
     def hop(self, index: int) -> Edges:
-        """The edges for a model's `index`-th round of messages, counted from 0."""
+        """The edges for a model's `index`-th round of messages, counted from 0.
+
+        Without cropping all hops are alike, so there `index` may be traced, as it is in a scan.
+        """
         if not self.cropped:
             return self.edges[0]
         if not 0 <= index < len(self.edges):

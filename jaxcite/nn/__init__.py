@@ -32,6 +32,12 @@ MODELS: dict[str, type[linen.Module]] = {
     "lp": LabelPropagation,
 }
 
+
+def built_in_name(model: linen.Module | type[linen.Module]) -> str | None:
+    """The model's name in `MODELS`, or None for a user's own, which a subclass is too."""
+    return next((name for name, kind in MODELS.items() if kind is model or kind is type(model)), None)
+
+
 __all__ = [
     "AGNN",
     "APPNP",

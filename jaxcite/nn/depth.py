@@ -1,12 +1,15 @@
 """Shallow models are cropped and unrolled. Deep ones read the whole graph, and scan over their layers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+import jax.numpy as jnp
 from flax import linen as nn
 
+from jaxcite.nn.dropout import Dropout
+
 SHALLOW = 6  # Beyond this many hops a crop saves few rows, and each of its hops takes time to compile.
-STACK = "stack"
+STACK = "LayerStack"
 
 
 def is_deep(layers: int) -> bool:
@@ -22,9 +25,26 @@ def scan_layers(layer: Callable[[Any, Any], Any], h: Any, per_layer: Any) -> Any
     """`h = layer(h, each)` for each of `per_layer`, compiled once however many there are.
 
     Each pass has weights and dropout masks of its own for the modules that `layer` makes. They are held
-    in a submodule named `stack`, with a first axis that counts layers.
+    in a submodule such as `LayerStack_0`, with a first axis that counts layers.
     """
-    return _Stack(layer, name=STACK)(h, per_layer)[0]
+    return _Stack(layer)(h, per_layer)[0]
+
+
+def in_stack(path: Iterable[str]) -> bool:
+    """Whether the variable at `path` belongs to scanned layers."""
+    return any(str(name).startswith(f"{STACK}_") for name in path)
+
+
+def hidden_layers(model: nn.Module, layer: Callable[..., Any], x: Any, drop: Dropout) -> Any:
+    """All but the last of `model.layers`, each as `x = layer(x, hop, drop, name)`. Their output is the embedding."""
+    last, deep = model.layers - 1, is_deep(model.layers)
+    for hop in range(1 if deep else last):  # The first changes the width, so it is never scanned.
+        x = layer(x, hop, drop, f"layer_{hop}")
+    if deep:  # A scan cannot call a module that was made outside it.
+        x = scan_layers(lambda x, hop: layer(x, hop, Dropout(drop.rate, drop.train), "layer"), x, jnp.arange(1, last))
+    if last:
+        model.sow("intermediates", "embedding", x)
+    return x
 
 
 class _Pass(nn.Module):
@@ -35,4 +55,5 @@ class _Pass(nn.Module):
         return self.layer(h, each), None
 
 
-_Stack = nn.scan(_Pass, variable_axes={"params": 0, "intermediates": 0}, split_rngs={"params": True, "dropout": True})
+_Stack = nn.scan(_Pass, variable_axes={True: 0}, split_rngs={True: True})
+_Stack.__name__ = STACK  # Linen names a submodule after its class.

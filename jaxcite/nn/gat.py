@@ -1,6 +1,5 @@
 """Graph attention (Veličković et al. 2018)."""
 
-import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float
 
@@ -8,7 +7,7 @@ from jaxcite import ops
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
 from jaxcite.nn.dense import glorot
-from jaxcite.nn.depth import hops_if_shallow, is_deep, scan_layers
+from jaxcite.nn.depth import hidden_layers, hops_if_shallow
 from jaxcite.nn.dropout import Dropout
 
 
@@ -80,14 +79,8 @@ class GAT(nn.Module):
             shared = self.bias, self.dropout, self.mask_per_head, self.drop_messages
             return GATConv(heads, width, *shared, name=name)(x, graph, graph.hop(hop), train=train)
 
-        def hide(x: Features, hop: int, name: str = "layer") -> Float[Array, "nodes hidden"]:
+        def hide(x: Features, hop: int, _: Dropout, name: str) -> Float[Array, "nodes hidden"]:
             return nn.elu(attend(x, hop, self.heads, self.hidden, name).reshape(-1, self.heads * self.hidden))
 
-        last, deep = self.layers - 1, is_deep(self.layers)
-        for layer in range(1 if deep else last):
-            x = hide(x, layer, f"layer_{layer}")
-        if deep:
-            x = scan_layers(hide, x, jnp.arange(1, last))
-        if last:
-            self.sow("intermediates", "embedding", x)
+        x, last = hidden_layers(self, hide, x, Dropout(self.dropout, train)), self.layers - 1
         return attend(x, last, self.output_heads, self.classes, f"layer_{last}").mean(axis=1)

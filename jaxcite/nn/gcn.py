@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import ClassVar
 
-import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float
 
@@ -11,7 +10,7 @@ from jaxcite import ops
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
 from jaxcite.nn.dense import glorot
-from jaxcite.nn.depth import hops_if_shallow, is_deep, scan_layers
+from jaxcite.nn.depth import hidden_layers, hops_if_shallow
 from jaxcite.nn.dropout import Dropout
 
 
@@ -61,14 +60,8 @@ class GCN(nn.Module):
             h = type(self).convolution(self.hidden, self.bias, name=name)(x, graph.hop(hop))
             return drop(self.activation(h), graph)
 
-        drop, last, deep = Dropout(self.dropout, train), self.layers - 1, is_deep(self.layers)
-        x = drop(x, graph) if self.drop_input else x
-        for layer in range(1 if deep else last):
-            x = hide(x, layer, drop, f"layer_{layer}")
-        if deep:
-            x = scan_layers(lambda x, hop: hide(x, hop, Dropout(self.dropout, train), "layer"), x, jnp.arange(1, last))
-        if last:
-            self.sow("intermediates", "embedding", x)
+        drop, last = Dropout(self.dropout, train), self.layers - 1
+        x = hidden_layers(self, hide, drop(x, graph) if self.drop_input else x, drop)
         return type(self).convolution(self.classes, self.bias, name=f"layer_{last}")(x, graph.hop(last))
 
 

@@ -1,13 +1,12 @@
 """The baseline that ignores the graph."""
 
-import jax.numpy as jnp
 from flax import linen as nn
 from jaxtyping import Array, Float
 
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import GraphView
 from jaxcite.nn.dense import Dense, Initializer
-from jaxcite.nn.depth import is_deep, scan_layers
+from jaxcite.nn.depth import hidden_layers
 from jaxcite.nn.dropout import Dropout
 
 
@@ -38,15 +37,9 @@ class MLP(nn.Module):
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:
-        def hide(x: Features, drop: Dropout, name: str) -> Float[Array, "nodes hidden"]:
+        def hide(x: Features, _: int, drop: Dropout, name: str) -> Float[Array, "nodes hidden"]:
             return drop(nn.relu(Dense(self.hidden, self.bias, self.initializer, name=name)(x)), graph)
 
-        drop, last, deep = Dropout(self.dropout, train), self.layers - 1, is_deep(self.layers)
-        x = drop(x, graph) if self.drop_input else x
-        for layer in range(1 if deep else last):
-            x = hide(x, drop, f"layer_{layer}")
-        if deep:
-            x = scan_layers(lambda x, _: hide(x, Dropout(self.dropout, train), "layer"), x, jnp.arange(1, last))
-        if last:
-            self.sow("intermediates", "embedding", x)
-        return Dense(self.classes, self.bias, self.initializer, name=f"layer_{last}")(x)
+        drop = Dropout(self.dropout, train)
+        x = hidden_layers(self, hide, drop(x, graph) if self.drop_input else x, drop)
+        return Dense(self.classes, self.bias, self.initializer, name=f"layer_{self.layers - 1}")(x)

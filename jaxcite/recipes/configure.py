@@ -9,14 +9,13 @@ from flax import linen
 
 from jaxcite.data.dataset import Dataset
 from jaxcite.errors import InputError, check_choice, check_count, check_number
-from jaxcite.nn import MODELS, LabelPropagation
+from jaxcite.nn import MODELS, LabelPropagation, built_in_name
 from jaxcite.nn.dense import Initializer
 from jaxcite.recipes.recipe import Recipe, check_decay
-from jaxcite.training.settings import Settings
+from jaxcite.training.settings import TRAINING_KEYS, Settings
 
 ModelLike = str | linen.Module | type[linen.Module]
 
-TRAINING_KEYS = tuple(field.name for field in dataclasses.fields(Settings))
 LIMITS = {"hidden": 16_384, "layers": 1024, "heads": 256, "output_heads": 256, "steps": 10_000}
 NUMBER_LIMITS = dict.fromkeys(("dropout", "input_dropout", "node_dropout", "alpha"), 0.999) | {"theta": 100}
 
@@ -31,7 +30,8 @@ class Configuration(NamedTuple):
     @property
     def values(self) -> dict[str, Any]:
         """The model's fields and the training settings, by name."""
-        return {key: getattr(self.model, key) for key in model_keys(self.model)} | dataclasses.asdict(self.settings)
+        values = {key: getattr(self.model, key) for key in model_keys(self.model)} | vars(self.settings)
+        return {key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()}
 
 
 def model_class(model: ModelLike) -> type[linen.Module]:
@@ -50,12 +50,18 @@ def model_keys(model: ModelLike) -> list[str]:
     return [field.name for field in fields if field.init and field.name not in ("classes", "parent", "name")]
 
 
+def fractional_keys(model: ModelLike) -> set[str]:
+    """The settings, of the model and of training, that are annotated as floats."""
+    fields = *dataclasses.fields(model_class(model)), *dataclasses.fields(Settings)
+    return {field.name for field in fields if field.type in (float, float | None, "float", "float | None")}
+
+
 def configure(
     model: ModelLike, data: Dataset, recipe: str | Path, split: str, overrides: dict[str, Any]
 ) -> Configuration:
     """Overrides beat the recipe. A module that is already built keeps its fields, overrides aside."""
     kind, keys = model_class(model), model_keys(model)
-    built_in = next((name for name, known in MODELS.items() if known is kind), None)
+    built_in = built_in_name(kind)
     name = built_in or kind.__name__
     loaded = Recipe.load(recipe)
     from_recipe, notes = loaded.resolve(built_in or "custom", data.name, split)
@@ -80,15 +86,15 @@ def configure(
     module = model.clone(**fields) if isinstance(model, linen.Module) else _build(kind, data, fields)
     if built_in:
         module = module.clone(**{key: _checked(key, getattr(module, key)) for key in keys})
-        wanted = {key: _checked(key, from_recipe[key]) for key in keys if key in from_recipe and key not in source}
-        if kept := [key for key, value in wanted.items() if getattr(module, key) != value]:
-            notes.append(f"The module keeps its own {', '.join(kept)}, unlike the recipe's.")
         if settings.inductive and getattr(module, "batch_norm", False):
             raise InputError("inductive cannot be used with batch_norm, which would see the hidden nodes.")
     elif settings.inductive and getattr(module, "hops", None) is None:
         raise InputError(
             f"inductive needs {name} to declare `hops`: a layer that mixes all nodes would see the hidden ones."
         )
+    held = {key: value for key, value in describe(module).items() if key not in source}
+    if kept := [key for key, value in held.items() if from_recipe.get(key, value) != value]:
+        notes.append(f"The module keeps its own {', '.join(kept)}, unlike the recipe's. Its class would take them.")
     return Configuration(name, module, settings, loaded, notes)
 
 
@@ -106,17 +112,6 @@ def _training_settings(from_recipe: dict[str, Any], overrides: dict[str, Any]) -
 def describe(module: linen.Module) -> dict[str, Any]:
     """The module's fields, as a result's `config` holds them."""
     return {key: plain(getattr(module, key)) for key in model_keys(module) if key not in TRAINING_KEYS}
-
-
-def recipe_text(chosen: Configuration, note: str) -> str:
-    """A recipe file that gives this model all of these settings on any data, and others what they had."""
-    # A recipe cannot hold None or a function, and under k-fold the recipe before it still decides on the fold.
-    values = {key: value for key, value in chosen.values.items() if key != "select_on_reported_fold"}
-    storable = {
-        key: plain(value) for key, value in values.items() if isinstance(value, str | int | float | tuple | list)
-    }
-    selector = chosen.name if MODELS.get(chosen.name) is type(chosen.model) else "custom"
-    return chosen.recipe.text_with({"model": [selector], **storable, "note": note})
 
 
 def build_as_saved(model: ModelLike, data: Dataset, config: dict[str, Any]) -> linen.Module:

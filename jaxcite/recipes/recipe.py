@@ -10,8 +10,6 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, Self, get_args
 
-import tomli_w
-
 from jaxcite.data.planetoid import CLASS_NAMES
 from jaxcite.data.splits import SplitKind
 from jaxcite.errors import InputError, check_choice
@@ -52,11 +50,6 @@ class Recipe:
             return cls(str(recipe), base, cls.load(base).cases + own, own)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot use the recipe {path} (TOML, in UTF-8): {error}") from None
-
-    def text_with(self, last: dict[str, Any]) -> str:
-        """A file for this recipe with one more case."""
-        cases = (f"\n[[case]]\n{tomli_w.dumps(case)}" for case in (*self.own_cases, last) if case)
-        return tomli_w.dumps({"base": self.base}) + "".join(cases)
 
     def keys(self, model: str) -> set[str]:
         """The settings that the cases for `model` name, whatever the data and the split."""

@@ -15,9 +15,9 @@ import matplotlib
 from jaxcite import analysis
 from jaxcite.analysis.comparison import KEY, compare
 from jaxcite.errors import InputError, check_choice
+from jaxcite.files import write_atomically
 from jaxcite.report import accuracy_figures, attention_figures, charts, search_figures
 from jaxcite.report.charts import Chart
-from jaxcite.results.files import write_atomically
 from jaxcite.results.result import Result
 from jaxcite.table import Table
 
@@ -60,7 +60,6 @@ def write_report(
     with matplotlib.rc_context(charts.STYLE):
         body = "\n".join(part for group in by_data.values() for part in _section(group, gallery, node))
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    out.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(out, template.replace("<!-- sections -->", body).encode())
 
 

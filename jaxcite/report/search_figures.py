@@ -19,10 +19,9 @@ def of_search(search: Search) -> Iterator[Chart]:
     for axes, (key, dimension) in zip(all_axes, search.space.items(), strict=True):
         values = [trial.settings[key] for trial in search.trials]
         if isinstance(dimension, list):
-            choices = dimension + [value for value in values[:1] if value not in dimension]
             jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
-            _trials(axes, search, jitter + [choices.index(value) for value in values])
-            charts.label_x(axes, list(map(str, choices)))
+            _trials(axes, search, jitter + [dimension.index(value) for value in values])
+            charts.label_x(axes, list(map(str, dimension)))
         else:
             _trials(axes, search, values)
             if dimension["log"]:

@@ -7,8 +7,8 @@ from typing import Any
 
 import safetensors.numpy
 
+from jaxcite.files import json_bytes, write_atomically
 from jaxcite.results import storage
-from jaxcite.results.files import json_bytes, safetensors_bytes, write_atomically
 from jaxcite.training.runs import Runs
 
 
@@ -34,7 +34,6 @@ class Checkpoint:
             if not overwrite and any(self._files()):
                 raise storage.already_taken(folder, "part of another run, which its own command and version resume")
             self.discard()
-        self._unfinished.mkdir(parents=True, exist_ok=True)
         write_atomically(self._claim, self._job)
 
     def batches(self) -> list[Runs]:
@@ -45,7 +44,7 @@ class Checkpoint:
         if not self._claim.exists() or self._claim.read_bytes() != self._job:
             raise storage.already_taken(self.folder, "another run, which started meanwhile")
         name = f"split-{batch.split[0]}-seed-{batch.seed[0]}.safetensors"
-        write_atomically(self._unfinished / name, safetensors_bytes(batch.to_arrays()))
+        write_atomically(self._unfinished / name, storage.safetensors_bytes(batch.to_arrays()))
 
     def discard(self) -> None:
         # The batches go first: without their claim, the next job would take them for its own.

@@ -5,7 +5,9 @@ from typing import Any
 
 import jax
 import numpy as np
+from flax import linen
 
+from jaxcite.nn import AGNN, GAT, GCN, MLP
 from jaxcite.training.runs import Runs
 
 NEW_SETTINGS = {"stack_decay": None, "consistency": 0.0, "consistency_views": 2, "consistency_temperature": 0.5}
@@ -16,15 +18,16 @@ def upgrade_record(record: dict[str, Any]) -> dict[str, Any]:
     return record | {"config": NEW_SETTINGS | record["config"]}
 
 
-def upgrade_runs(runs: Runs, config: dict[str, Any]) -> Runs:
-    """Stack the weights of those layers that a deep built-in model scans over."""
-    if config["model_fingerprint"] is not None or config.get("layers", 0) <= MOST_UNROLLED:
+def stack_layers(runs: Runs, model: linen.Module | None) -> Runs:
+    """Stack the weights of the layers that a deep built-in model, or a subclass, scans over, unless they are."""
+    if not isinstance(model, MLP | GCN | GAT | AGNN) or model.layers <= MOST_UNROLLED:
         return runs
-    if config["model"] == "agnn":
-        kind, scanned = "step", range(len(config["fixed_betas"]), config["layers"])
+    if isinstance(model, AGNN):
+        kind, scanned = "step", range(len(model.fixed_betas), model.layers)
     else:
-        kind, scanned = "layer", range(1, config["layers"] - 1)
-    params = dict(runs.weights["params"])
-    if layers := [params.pop(f"{kind}_{index}") for index in scanned]:
-        params["stack"] = {kind: jax.tree.map(lambda *arrays: np.stack(arrays, axis=1), *layers)}
+        kind, scanned = "layer", range(1, model.layers - 1)
+    params, names = dict(runs.weights["params"]), [f"{kind}_{index}" for index in scanned]
+    rewritten = type(model).__call__ not in (MLP.__call__, GCN.__call__, GAT.__call__, AGNN.__call__)
+    if names and params.keys() >= set(names) and not rewritten:
+        params["LayerStack_0"] = {kind: jax.tree.map(lambda *arrays: np.stack(arrays, 1), *map(params.pop, names))}
     return dataclasses.replace(runs, weights=runs.weights | {"params": params})

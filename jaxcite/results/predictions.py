@@ -15,8 +15,8 @@ from jaxcite.data.dataset import Dataset
 from jaxcite.data.matching import features_like, rows_of
 from jaxcite.data.scaling import scale
 from jaxcite.errors import InputError, check_choice
+from jaxcite.files import write_atomically
 from jaxcite.nn import LabelPropagation
-from jaxcite.results.files import write_atomically
 from jaxcite.table import as_text
 from jaxcite.training.inference import embeddings_of_run, logits_of_runs
 from jaxcite.training.runs import Runs
@@ -88,7 +88,6 @@ class Predictions:
             with path.open("rb") as file:
                 if not file.readline(100).startswith(b"id,predicted,confidence"):
                     raise InputError(f"{path} exists and is not a file of predictions, so it was not replaced.")
-        path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, self.to_csv(probabilities=probabilities).encode())
 
 
@@ -120,7 +119,7 @@ def _ensemble(result: "Result", runs: Runs, data: Dataset, features: Any) -> tup
     Those come from each split's own runs alone, since other splits may have trained on the same nodes.
     """
     total, votes = np.zeros((2, data.num_nodes, result.data.num_classes))
-    part = "test" if result.config["select_on_reported_fold"] else "val"
+    part = result.validating_part
     held_out = {split: getattr(result.splits[split], part) for split in np.unique(runs.split) if data is result.data}
     sums: dict[int, Any] = dict.fromkeys(held_out, 0)
     for split, logits in zip(runs.split, logits_of_runs(result.module, runs, data.graph, features), strict=True):

@@ -62,7 +62,12 @@ class Result:
 
     @functools.cached_property
     def val_accuracy(self) -> Scores:
-        return self._accuracy("test" if self.config["select_on_reported_fold"] else "val")
+        return self._accuracy(self.validating_part)
+
+    @property
+    def validating_part(self) -> str:
+        """The part of each split that chose the epoch."""
+        return "test" if self.config["select_on_reported_fold"] else "val"
 
     @functools.cached_property
     def fingerprints(self) -> dict[str, str]:

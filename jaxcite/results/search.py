@@ -43,7 +43,7 @@ class Search:
         seeds: Runs of each trial.
         trials: In the order in which they were proposed.
         recipe: The winner's settings, as the text of a recipe file.
-        seconds: Time taken to `propose` trials, to lay out and `compile`, and to `train`.
+        seconds: Time taken to `propose` trials, to lay out and `compile`, and to `train`, since the last resume.
     """
 
     model: str
@@ -67,7 +67,9 @@ class Search:
 
     def table(self, top: int = 5) -> Table:
         """The best trials."""
-        rows = [[percent(trial.score), *map(_cell, trial.settings.values())] for trial in self.ranked()[:top]]
+        rows = [
+            [percent(trial.score), *(_cell(trial.settings[key]) for key in self.space)] for trial in self.ranked()[:top]
+        ]
         pruned = sum(trial.pruned for trial in self.trials)
         diverged = sum(trial.score is None for trial in self.trials)
         lost = "".join(f", {count} {fate}" for count, fate in ((pruned, "pruned"), (diverged, "diverged")) if count)

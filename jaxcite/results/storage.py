@@ -16,9 +16,9 @@ import scipy.sparse as sp
 from jaxcite.data.dataset import PARTS, Dataset, Split
 from jaxcite.data.origin import Origin
 from jaxcite.errors import InputError
+from jaxcite.files import json_bytes, write_atomically
 from jaxcite.graph.graph import Graph
 from jaxcite.results import format_1
-from jaxcite.results.files import json_bytes, safetensors_bytes, write_atomically
 from jaxcite.training.runs import Runs
 
 FORMAT_VERSION = 2
@@ -68,7 +68,6 @@ def write_run(
     }
     name = _arrays_file(content)
     encoded = json_bytes({"format_version": FORMAT_VERSION, "arrays": name, "data": description} | record)
-    folder.mkdir(parents=True, exist_ok=True)
     write_atomically(folder / name, content)
     write_atomically(folder / RECORD, encoded)
     for outdated in folder.glob(f"arrays-{'[0-9a-f]' * 16}.safetensors"):
@@ -83,16 +82,22 @@ def read_record(folder: Path) -> dict[str, Any]:
         raise InputError(
             f"{folder} is not a saved run: {f'it has no {RECORD}' if folder.is_dir() else 'no such folder'}."
         )
+    keys = {"arrays", "data", "config", "fingerprints", "seconds", "versions", "recipe_notes"}
+    record = read_versioned(folder / RECORD, FORMAT_VERSION, keys)
+    return format_1.upgrade_record(record) if record["format_version"] == 1 else record
+
+
+def read_versioned(path: Path, newest: int, keys: set[str]) -> dict[str, Any]:
     try:
-        record = json.loads((folder / RECORD).read_bytes())
+        record = json.loads(path.read_bytes())
         version = record["format_version"]
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{folder / RECORD} is damaged, or was not written by jaxcite.") from None
-    if version not in (1, FORMAT_VERSION):
-        raise InputError(f"{folder} has format version {version}, which needs a newer jaxcite.")
-    if missing := {"arrays", "data", "config", "fingerprints", "seconds", "versions", "recipe_notes"} - record.keys():
-        raise InputError(f"{folder / RECORD} is damaged: it lacks {', '.join(sorted(missing))}.")
-    return format_1.upgrade_record(record) if version == 1 else record
+        raise InputError(f"{path} is damaged, or was not written by jaxcite.") from None
+    if version not in range(1, newest + 1):
+        raise InputError(f"{path} has format version {version}, which needs a newer jaxcite.")
+    if missing := keys - record.keys():
+        raise InputError(f"{path} is damaged: it lacks {', '.join(sorted(missing))}.")
+    return record
 
 
 def read_run(folder: Path) -> tuple[dict[str, Any], Dataset, tuple[Split, ...], Runs]:
@@ -102,12 +107,15 @@ def read_run(folder: Path) -> tuple[dict[str, Any], Dataset, tuple[Split, ...], 
         raise InputError(f"{path} is missing or damaged.")
     arrays = safetensors.numpy.load(content)
     runs = Runs.from_arrays(_under("runs", arrays))
-    if record["format_version"] == 1:
-        runs = format_1.upgrade_runs(runs, record["config"])
     splits = tuple(
         Split(*(arrays[f"splits/{index}/{part}"] for part in PARTS)) for index in range(runs.split.max() + 1)
     )
     return record, _read_data(record["data"], _under("data", arrays)), splits, runs
+
+
+def safetensors_bytes(arrays: dict[str, np.ndarray]) -> bytes:
+    # safetensors would write an array that is not contiguous wrongly, without a word.
+    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
 
 
 def _arrays_file(content: bytes) -> str:

@@ -1,7 +1,8 @@
 """Which settings to try next: the rest of a grid, or what optuna makes of the trials so far."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,35 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 
 from jaxcite.results.search import SearchTrial
-from jaxcite.search.space import Dimension, Range, Space
+from jaxcite.search.space import Dimension, Range, Space, grid_size
 
 DIGITS = 3  # More would only make a recipe harder to read.
 
 
-def from_grid(space: Space, start: int, count: int) -> list[dict[str, Any]]:
-    choices: Any = space.values()
-    combinations = itertools.islice(itertools.product(*choices), start, start + count)
-    return [dict(zip(space, values, strict=True)) for values in combinations]
+def propose(
+    space: Space, history: Sequence[SearchTrial], count: int, seed: int | None, first: Sequence[dict[str, Any]]
+) -> list[dict[str, Any]]:
+    """`count` settings: from `first`, then optuna if it has a `seed`, then the grid. On a grid, none is tried twice."""
+    drawn = [] if seed is None else _from_optuna(space, history, count - len(first), seed)
+    if math.isinf(grid_size(space)):
+        return [*first, *drawn]
+    tried, chosen = {repr([trial.settings[key] for key in space]) for trial in history}, []
+    for settings in itertools.chain(first, drawn, _grid(space)):
+        if (values := repr(list(settings.values()))) not in tried:
+            tried.add(values)
+            chosen.append(settings)
+        if len(chosen) == count:
+            break
+    return chosen
 
 
-def from_optuna(space: Space, history: Sequence[SearchTrial], count: int, seed: int) -> list[dict[str, Any]]:
+def _grid(space: Space) -> Iterator[dict[str, Any]]:
+    choices = (range(int(each.low), int(each.high) + 1) if isinstance(each, Range) else each for each in space.values())
+    for values in itertools.product(*choices):
+        yield dict(zip(space, values, strict=True))
+
+
+def _from_optuna(space: Space, history: Sequence[SearchTrial], count: int, seed: int) -> list[dict[str, Any]]:
     """The study is built anew from `history` each time, so a search that resumes proposes what it would have."""
     distributions = {key: _distribution(dimension) for key, dimension in space.items()}
     round_seed = int(np.random.SeedSequence([seed, len(history)]).generate_state(1)[0])
@@ -36,7 +54,6 @@ def from_optuna(space: Space, history: Sequence[SearchTrial], count: int, seed: 
             params=_encoded(space, trial.settings), distributions=distributions, value=trial.score or 0
         )
         for trial in history
-        if all(trial.settings[key] in dimension for key, dimension in space.items())
     )
     return [_decoded(space, study.ask(distributions).params) for _ in range(count)]
 

@@ -15,11 +15,12 @@ from jaxcite.recipes.configure import Configuration
 from jaxcite.results.search import SearchTrial
 from jaxcite.training.model_check import check_model
 from jaxcite.training.runs import Runs
-from jaxcite.training.settings import TRACED
-from jaxcite.training.sweep import Job, Sweep, train
+from jaxcite.training.sweep import Job, Sweep, traced_numbers, train
 
 FIRST_SEED = 2**31  # Far from those that `fit` starts at, which so stay fresh for the winner.
 KEPT_SWEEPS = 64
+
+Configure = Callable[[dict[str, Any]], Configuration]
 
 
 def without_test_labels(data: Dataset, split: Split) -> Dataset:
@@ -37,9 +38,7 @@ class Scorer:
         traced: The module's fields that trials may differ in and still share a compilation.
     """
 
-    def __init__(
-        self, configure: Callable[[dict[str, Any]], Configuration], data: Dataset, split: Split, traced: Collection[str]
-    ) -> None:
+    def __init__(self, configure: Configure, data: Dataset, split: Split, traced: Collection[str]) -> None:
         self._configure, self._data, self._split, self._traced = configure, data, split, traced
         self._features = functools.cache(functools.partial(scale, data.features))
         self._sweeps: dict[str, Sweep] = {}
@@ -57,10 +56,11 @@ class Scorer:
         lacking = {index: trial for index, trial in enumerate(trials) if len(trial.scores) < seeds}
         for index, trial in lacking.items():
             chosen = self._configure(trial.settings)
-            numbers = {key: getattr(chosen.settings, key) for key in TRACED}
-            numbers |= {key: getattr(chosen.model, key) for key in self._traced}
+            numbers = traced_numbers(chosen.model, chosen.settings, self._traced)
             fixed = {key: value for key, value in trial.settings.items() if key not in numbers}
-            jobs = groups.setdefault(json.dumps([fixed, chosen.settings.consistency > 0]), (chosen, []))[1]
+            jobs = groups.setdefault(
+                json.dumps([sorted(fixed.items()), chosen.settings.consistency > 0]), (chosen, [])
+            )[1]
             jobs += [Job(0, FIRST_SEED + seed, numbers, index) for seed in range(len(trial.scores), seeds)]
         work = {self._sweep(key, chosen, len(jobs)): jobs for key, (chosen, jobs) in groups.items()}
         compiled, waiting = time.perf_counter(), {index: dict[int, float | None]() for index in lacking}

@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -33,11 +34,11 @@ class Range:
         if self.log and self.low <= 0:
             raise InputError(f"A logarithmic range must start above 0, not at {self.low}.")
         if self.log is None:
-            object.__setattr__(self, "log", bool(0 < 10 * self.low <= self.high))
+            object.__setattr__(self, "log", bool(0 < 9.999 * self.low <= self.high))
 
     @property
     def whole(self) -> bool:
-        return isinstance(self.low, int) and isinstance(self.high, int)
+        return isinstance(self.low, Integral) and isinstance(self.high, Integral)
 
     def __contains__(self, value: Any) -> bool:
         return self.low <= value <= self.high
@@ -52,8 +53,10 @@ _OPTIMISER: dict[str, Space] = {
 }
 
 
-def default_space(current: Mapping[str, Any], traced: Collection[str]) -> Space:
+def default_space(model: str, current: Mapping[str, Any], traced: Collection[str]) -> Space:
     """The optimiser's numbers and the rates of dropout, for a model and recipe whose settings are `current`."""
+    if model == "lp":
+        return {"alpha": Range(0.5, 0.99)}
     space = dict(_OPTIMISER[current["decay_kind"]])
     for key in ("dropout", "input_dropout", "node_dropout"):
         if isinstance(current.get(key), float):  # A rate that cannot be traced takes a compilation for each value.
@@ -61,30 +64,40 @@ def default_space(current: Mapping[str, Any], traced: Collection[str]) -> Space:
     return space | ({"consistency": Range(0.2, 3.0)} if current["consistency"] else {})
 
 
-def read_space(given: Mapping[str, Any], current: Mapping[str, Any]) -> Space:
+def read_space(given: Mapping[str, Any], fractional: Collection[str]) -> Space:
     """A user's space, in which a setting has a `Range`, a list of choices, or the text of either."""
     if not isinstance(given, Mapping) or not given:
         raise InputError("space must be a dict, such as {'lr': jaxcite.Range(0.001, 0.1), 'hidden': [16, 64]}.")
-    return {key: _dimension(key, values, current.get(key)) for key, values in given.items()}
+    return {key: _dimension(key, values, key in fractional) for key, values in given.items()}
 
 
 def grid_size(space: Space) -> float:
-    """How many combinations there are. With a range among them, there is no end."""
-    return math.prod(math.inf if isinstance(values, Range) else len(values) for values in space.values())
+    """How many combinations there are. With a range of fractions among them, there is no end."""
+    if any(isinstance(each, Range) and not each.whole for each in space.values()):
+        return math.inf
+    return math.prod(each.high - each.low + 1 if isinstance(each, Range) else len(each) for each in space.values())
+
+
+def extremes(space: Space) -> dict[str, list[Any]]:
+    """Each list of choices, and the two ends of each range."""
+    return {key: [each.low, each.high] if isinstance(each, Range) else each for key, each in space.items()}
+
+
+def holds(space: Space, settings: Mapping[str, Any]) -> bool:
+    return all(settings[key] is not None and settings[key] in dimension for key, dimension in space.items())
 
 
 def describe_space(space: Space) -> dict[str, Any]:
     return {key: dataclasses.asdict(each) if isinstance(each, Range) else each for key, each in space.items()}
 
 
-def _dimension(key: str, values: Any, current: Any) -> Dimension:
+def _dimension(key: str, values: Any, fractional: bool) -> Dimension:
     if isinstance(values, str):
         values = _parse(values)
     if isinstance(values, Range):
-        whole = type(current) is int and key not in ("lr", "eps", "decay", "stack_decay", "consistency")
-        ends = (values.low, values.high) if whole else (float(values.low), float(values.high))
-        return Range(*ends, values.log)
-    if isinstance(values, tuple) and len(values) == 2 and all(isinstance(value, float) for value in values):
+        number = int if values.whole and not fractional else float
+        return Range(number(values.low), number(values.high), values.log)
+    if isinstance(values, tuple) and len(values) == 2 and all(type(value) in (int, float) for value in values):
         raise InputError(f"{key}={values} could be a range or two choices. Write jaxcite.Range{values}, or a list.")
     if not isinstance(values, Iterable):
         raise InputError(f"{key} needs a Range or a list of choices, not {values!r}.")
@@ -93,6 +106,7 @@ def _dimension(key: str, values: Any, current: Any) -> Dimension:
         value = np.asarray(value).tolist()  # Python's own numbers and lists, which JSON and TOML can hold.
         if not isinstance(value, str | int | float | list):
             raise InputError(f"A choice for {key} must be a number, a text, true, false or a list, not {value!r}.")
+        value = float(value) if fractional and type(value) is int else value
         choices[repr(value)] = value
         if len(choices) > MAX_CHOICES:
             break

@@ -2,9 +2,8 @@
 
 import dataclasses
 import inspect
-import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,14 @@ from jaxcite.data.splits import Protocol, SplitKind, fingerprints
 from jaxcite.errors import InputError, check_count
 from jaxcite.fitting import MAX_RUNS, fit
 from jaxcite.progress import progress_bar
-from jaxcite.recipes.configure import Configuration, ModelLike, configure, plain, recipe_text
+from jaxcite.recipes.configure import Configuration, ModelLike, configure, fractional_keys, plain
+from jaxcite.recipes.writing import recipe_text
+from jaxcite.results.journal import Journal
 from jaxcite.results.result import Result
 from jaxcite.results.search import Search, SearchTrial
-from jaxcite.search import proposals
-from jaxcite.search.journal import Journal
-from jaxcite.search.scoring import Scorer, without_test_labels
-from jaxcite.search.space import Range, Space, default_space, describe_space, grid_size, read_space
+from jaxcite.search.proposals import propose
+from jaxcite.search.scoring import Configure, Scorer, without_test_labels
+from jaxcite.search.space import Range, Space, default_space, describe_space, extremes, grid_size, holds, read_space
 from jaxcite.training.model_check import check_model, traceable_fields
 
 DEFAULT_TRIALS, MAX_TRIALS, MAX_SEEDS = 100, 10_000, 1000
@@ -63,7 +63,7 @@ def tune(
     search = find_recipe(model, data, **shared, **options)
     settings = {key: value for key, value in options.items() if key not in inspect.signature(find_recipe).parameters}
     result = fit(model, data, seeds=final_seeds, splits=1, **shared, **settings, **search.winner.settings)
-    if result.search is None:
+    if result.search is None or result.search.trials != search.trials:
         result = dataclasses.replace(result, search=search)
         if out is not None:
             result.save(out, overwrite=True)
@@ -96,7 +96,7 @@ def find_recipe(
         space: For each setting to search, a `Range` or a list of choices. By default, the optimiser's
             numbers and the rates of dropout.
         trials: How many settings to try: by default all combinations of lists, or 100 if there is a range.
-            Where that is not all of them, the first is the recipe's own and optuna proposes the rest.
+            Where that is not all of them, optuna proposes them, after the recipe's own if that is in the space.
         seeds: Runs of each trial.
         prune: Give a trial up after one seed, unless that is among the best quarter of first seeds so far.
         round_size: Trials that are proposed, and trained, together.
@@ -126,36 +126,33 @@ def find_recipe(
     def configured(trial: dict[str, Any]) -> Configuration:
         return configure(model, blind, recipe, split, settings | trial)
 
-    base = configured({})
+    given = {} if space is None else read_space(space, fractional_keys(model))
+    base = _check_space(given, settings, configured)
     features = scale(blind.features, base.settings.scaling)
     fingerprint = check_model(base.model, blind, features, nodes.train)
     traced = traceable_fields(base.model, blind, features)
-    searched = _space(space, base, traced, settings, configured)
-    combinations = grid_size(searched)
+    usual = {key: each for key, each in default_space(base.name, base.values, traced).items() if key not in settings}
+    if not (searched := given or usual):
+        raise InputError("Every setting that is searched by default is set. Name others with --vary (space=).")
     if trials is None:
-        trials = DEFAULT_TRIALS if math.isinf(combinations) else int(combinations)
+        has_range = any(isinstance(each, Range) for each in searched.values())
+        trials = DEFAULT_TRIALS if has_range else int(grid_size(searched))
     check_count("trials", trials, 1, MAX_TRIALS)
-    count, on_grid = int(min(trials, combinations)), trials >= combinations
+    count, on_grid = int(min(trials, grid_size(searched))), trials >= grid_size(searched)
 
     job: dict[str, Any] = {"model": base.name, "model_fingerprint": fingerprint, "settings": base.values}
-    job |= {"fingerprints": fingerprints(blind, [nodes]), "space": describe_space(searched), "grid": on_grid}
+    job |= {"fingerprints": fingerprints(blind, [nodes]), "space": describe_space(searched)}
     job |= {"seeds": seeds, "prune": prune, "round_size": round_size, "search_seed": search_seed}
     journal = Journal(None if out is None else Path(out), plain(job), count, overwrite=overwrite)
-
-    def propose(history: Sequence[SearchTrial]) -> list[dict[str, Any]]:
-        size = min(round_size, count - len(history))
-        if on_grid:
-            return proposals.from_grid(searched, len(history), size)
-        own = {key: plain(base.values[key]) for key in searched}
-        first = [] if history or None in own.values() else [own]
-        return first + proposals.from_optuna(searched, history, size - len(first), search_seed)
 
     scorer, start = Scorer(configured, blind, nodes, traced), time.perf_counter()
     left = count * seeds - sum(seeds if trial.pruned else len(trial.scores) for trial in journal.trials)
     with progress_bar(f"Tuning {base.name} on {data.title}", left, enabled=progress) as advance:
         _score_all(journal, scorer, seeds, prune, advance)  # What a killed search left unfinished.
         while len(journal.trials) < count:
-            journal.trials += map(SearchTrial, propose(journal.trials))
+            first = [] if journal.trials or on_grid else _recipes_own(searched, configured)
+            size, seed = min(round_size, count - len(journal.trials)), None if on_grid else search_seed
+            journal.trials += map(SearchTrial, propose(searched, journal.trials, size, seed, first))
             _score_all(journal, scorer, seeds, prune, advance)
 
     seconds = {"propose": time.perf_counter() - start - sum(scorer.seconds.values())} | scorer.seconds
@@ -166,27 +163,24 @@ def find_recipe(
     return dataclasses.replace(search, recipe=text)
 
 
-def _space(
-    given: Mapping[str, Any] | None,
-    base: Configuration,
-    traced: Sequence[str],
-    fixed: Mapping[str, Any],
-    configured: Callable[[dict[str, Any]], Configuration],
-) -> Space:
-    """The space to search, once every choice in it and the ends of every range are known to be valid."""
-    if given is not None:
-        space = read_space(given, base.values)
-        if both := sorted(space.keys() & fixed.keys()):
-            raise InputError(f"{both[0]} is both searched and set to one value. Leave one of them out.")
-    else:
-        usual = {"alpha": Range(0.5, 0.99)} if base.name == "lp" else default_space(base.values, traced)
-        if not (space := {key: values for key, values in usual.items() if key not in fixed}):
-            raise InputError("Every setting that is searched by default is set. Name others with --vary (space=).")
-    extremes = {key: [each.low, each.high] if isinstance(each, Range) else each for key, each in space.items()}
-    for key, values in extremes.items():
-        for value in values:
-            configured({other: each[0] for other, each in extremes.items()} | {key: value})
-    return space
+def _check_space(space: Space, fixed: Mapping[str, Any], configured: Configure) -> Configuration:
+    """Refuse any choice, or end of a range, that is not valid. Returns the configuration of the first of each."""
+    if both := sorted(space.keys() & fixed.keys()):
+        raise InputError(f"{both[0]} is both searched and set to one value. Leave one of them out.")
+    first = {key: values[0] for key, values in extremes(space).items()}
+    for key, values in extremes(space).items():
+        for value in values[1:]:
+            configured(first | {key: value})
+    return configured(first)
+
+
+def _recipes_own(space: Space, configured: Configure) -> list[dict[str, Any]]:
+    """The recipe's values as a trial, if it has any and they lie in the space."""
+    try:
+        values = plain(configured({}).values)
+    except InputError:  # Only the search gives some setting a value.
+        return []
+    return [{key: values[key] for key in space}] if holds(space, values) else []
 
 
 def _score_all(journal: Journal, scorer: Scorer, seeds: int, prune: bool, advance: Callable[[float], None]) -> None:

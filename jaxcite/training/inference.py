@@ -15,7 +15,7 @@ from jaxcite.data.scaling import Scaling, scale
 from jaxcite.errors import InputError
 from jaxcite.graph.graph import Graph
 from jaxcite.graph.layout import HostFeatures, Inputs, Layout
-from jaxcite.nn.depth import STACK
+from jaxcite.nn.depth import in_stack
 from jaxcite.ops import backend
 from jaxcite.training.programs import numerics
 from jaxcite.training.runs import Runs
@@ -73,7 +73,7 @@ def embeddings_of_run(
 def _sown(model: linen.Module, wanted: str, weights: Any, inputs: Inputs) -> list[Any]:
     collections: Any = model.apply(weights, *inputs, train=False, mutable="intermediates")[1]
     sown = [(path, each) for path, values in flatten_dict(collections).items() if path[-1] == wanted for each in values]
-    found = [layer for path, each in sown for layer in (each if STACK in path else [each])]
+    found = [layer for path, each in sown for layer in (each if in_stack(path) else [each])]
     if not found:
         raise InputError(f"{type(model).__name__} has no {wanted} to read.")
     return found

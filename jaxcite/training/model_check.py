@@ -17,8 +17,9 @@ from jaxcite.data.dataset import Dataset
 from jaxcite.errors import InputError, check_count
 from jaxcite.graph.layout import HostFeatures, Inputs, Layout
 from jaxcite.graph.view import SparseFeatures
-from jaxcite.nn import MODELS
+from jaxcite.nn import built_in_name
 from jaxcite.training.programs import numerics
+from jaxcite.training.settings import TRAINING_KEYS
 
 PROBED_NODES = 32
 TOLERANCE = 1e-4
@@ -28,7 +29,7 @@ def check_model(
     model: linen.Module, data: Dataset, features: HostFeatures, nodes: Int[np.ndarray, " nodes"]
 ) -> str | None:
     """Check a user's model, and return its fingerprint. The tests hold the built-in ones to the same checks."""
-    if type(model) in MODELS.values() and getattr(model, "classes", None) == data.num_classes:
+    if built_in_name(model) and getattr(model, "classes", None) == data.num_classes:
         return None
     whole = Layout(data.graph, features, differentiable=False).inputs()
     _check_logits(model, data, features, nodes, whole)
@@ -36,19 +37,21 @@ def check_model(
 
 
 def float_fields(model: linen.Module) -> list[str]:
-    return [field.name for field in dataclasses.fields(model) if isinstance(getattr(model, field.name), float)]
+    """One that shares its name with a training setting, as `eps` may, is the model's own affair."""
+    names = [field.name for field in dataclasses.fields(model) if field.name not in TRAINING_KEYS]
+    return [name for name in names if isinstance(getattr(model, name), float)]
 
 
 def traceable_fields(model: linen.Module, data: Dataset, features: HostFeatures) -> list[str]:
     """The float fields whose value the model only computes with, so that one compilation serves any."""
-    if type(model) in MODELS.values():
+    if built_in_name(model):
         return float_fields(model)
     inputs = Layout(data.graph, features, differentiable=False).inputs()
 
     def traces(field: str) -> bool:
         try:
             jax.eval_shape(lambda value, inputs: _everything(model.clone(**{field: value}), inputs), 0.0, inputs)
-        except TypeError:  # JAX's errors for a traced value in an `if`, a shape or NumPy are all of this kind.
+        except Exception:  # The model runs with a plain number, so whatever fails here fails for the tracer.
             return False
         return True
 

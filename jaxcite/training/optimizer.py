@@ -9,7 +9,7 @@ import optax
 from jaxtyping import Array, Float
 
 from jaxcite.errors import InputError
-from jaxcite.nn.depth import STACK
+from jaxcite.nn.depth import in_stack
 from jaxcite.training.settings import DecayKind, DecayOn
 
 
@@ -28,20 +28,24 @@ class Adam(NamedTuple):
                 return optax.adamw(self.lr, eps=self.eps, weight_decay=decay, mask=mask)
             return optax.chain(optax.add_decayed_weights(decay, mask), optax.adam(self.lr, eps=self.eps))
 
-        if STACK not in params:
+        stacked = jax.tree.map_with_path(lambda path, _: _stacked(path), params)
+        if not any(jax.tree.leaves(stacked)):
             return adam(self.decay)
-        groups = {name: STACK if name == STACK else "rest" for name in params}
-        return optax.partition({STACK: adam(self.stack_decay), "rest": adam(self.decay)}, groups)
+        return optax.partition({True: adam(self.stack_decay), False: adam(self.decay)}, stacked)
 
     def penalty(self, params: Any, decay_on: DecayOn) -> Float[Array, ""]:
         """decay · ½‖w‖², the term in the loss that coupled decay is the gradient of."""
         pairs = zip(jax.tree.leaves_with_path(params), jax.tree.leaves(decay_mask(params, decay_on)), strict=True)
         terms = (
-            (self.stack_decay if path[0].key == STACK else self.decay) * (weights**2).sum()
+            (self.stack_decay if _stacked(path) else self.decay) * (weights**2).sum()
             for (path, weights), decays in pairs
             if decays
         )
         return sum(terms, start=jnp.float32(0)) / 2
+
+
+def _stacked(path: tuple[jax.tree_util.DictKey, ...]) -> bool:
+    return in_stack(str(step.key) for step in path)
 
 
 def decay_mask(params: Any, decay_on: DecayOn) -> Any:

@@ -1,6 +1,6 @@
 """How a model is trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Literal, get_args
 
 from jaxcite.data.scaling import Scaling
@@ -75,3 +75,6 @@ class Settings:
             raise InputError("inductive and select_on_reported_fold must be true or false.")
         if self.inductive and self.select_on_reported_fold:
             raise InputError("An inductive run hides the reported fold, so it cannot choose the epoch on it.")
+
+
+TRAINING_KEYS = tuple(field.name for field in fields(Settings))

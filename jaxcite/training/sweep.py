@@ -15,7 +15,7 @@ from flax import linen
 from jaxcite.data.dataset import Dataset, Split
 from jaxcite.errors import InputError
 from jaxcite.graph.layout import HostFeatures
-from jaxcite.nn import MODELS
+from jaxcite.nn import built_in_name
 from jaxcite.ops import backend
 from jaxcite.training.consistency import Consistency
 from jaxcite.training.model_check import float_fields
@@ -52,7 +52,7 @@ class Job(NamedTuple):
 class Sweep:
     """One architecture, prepared for the splits of one data set.
 
-    The model's fields named in `traced` may differ between jobs, as may the settings in `TRACED`.
+    Jobs may differ in the settings in `TRACED`, and in a built-in model's float fields or a user's `traced` ones.
     """
 
     def __init__(
@@ -66,10 +66,9 @@ class Sweep:
         test_curve: bool = False,
         traced: Collection[str] = (),
     ) -> None:
-        self._built_in = type(model) in MODELS.values()
+        self._built_in = built_in_name(model) is not None
         self._traced = float_fields(model) if self._built_in else traced
-        self._numbers = {key: getattr(settings, key) for key in TRACED}
-        self._numbers |= {key: getattr(model, key) for key in self._traced}
+        self._numbers = traced_numbers(model, settings, self._traced)
         self._class_type = np.min_scalar_type(data.num_classes)
         blanks: Any = dict.fromkeys(self._traced, 0.0)  # So that the compilation is found again for other values.
         self._run = Run(
@@ -211,6 +210,10 @@ def train(
         finally:  # After Ctrl-C or an error, do not wait for the rest.
             abandoned.set()
             pool.shutdown(cancel_futures=True)
+
+
+def traced_numbers(model: linen.Module, settings: Settings, fields: Collection[str]) -> dict[str, float]:
+    return {key: getattr(settings, key) for key in TRACED} | {key: getattr(model, key) for key in fields}
 
 
 def _chunk(settings: Settings, data: Dataset) -> int:

@@ -6,11 +6,9 @@ import uuid
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import safetensors.numpy
-
 
 def write_atomically(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
     try:
         with unfinished.open("wb") as file:
@@ -24,8 +22,3 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 def json_bytes(value: Any) -> bytes:
     return json.dumps(value, indent=1, allow_nan=False).encode()
-
-
-def safetensors_bytes(arrays: dict[str, np.ndarray]) -> bytes:
-    # safetensors would write an array that is not contiguous wrongly, without a word.
-    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
