@@ -22,6 +22,7 @@ from jaxcite.loading import load_result
 from jaxcite.nn import MODELS
 from jaxcite.progress import progress_bar
 from jaxcite.recipes.configure import ModelLike, configure, describe, model_keys, plain
+from jaxcite.recipes.recipe import RecipeLike
 from jaxcite.results.checkpoint import Checkpoint
 from jaxcite.results.result import Result
 from jaxcite.training import hosts
@@ -38,7 +39,7 @@ def fit(
     *,
     seeds: int | None = None,
     first_seed: int = 0,
-    recipe: str | Path = "default",
+    recipe: RecipeLike = "default",
     split: SplitKind = "public",
     splits: int | None = None,
     folds: int | None = None,
@@ -57,7 +58,7 @@ def fit(
         data: A data set, or a name or path for `load_dataset`.
         seeds: Runs on each split: by default 100 on a single split, and 1 on each of many.
         first_seed: Seeds count up from this one. A run depends on its seed and its split alone.
-        recipe: `default`, `paper`, `pyg`, `case-study`, `best`, or a TOML file.
+        recipe: `default`, `paper`, `pyg`, `case-study`, `best`, a TOML file, or a `Search`.
         split: `public`, `random`, `balanced` or `kfold`.
         splits: Draws of a random or balanced split (20), or repeats of k-fold (1).
         folds: Folds in k-fold (10).

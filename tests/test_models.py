@@ -171,14 +171,19 @@ def test_the_program_does_not_grow_with_depth(small, name):
     assert lines(8) == lines(200)
 
 
-def test_each_scanned_layer_has_its_own_weights_and_dropout_mask(small):
+@pytest.mark.parametrize("made", ["inside", "outside", "by linen, outside"])
+def test_each_scanned_layer_has_its_own_weights_and_dropout_mask(small, made):
     class Masks(linen.Module):
         @linen.compact
         def __call__(self, graph):
-            def layer(h, _):
-                return nn.Dropout(0.5, train=True)(h + 0 * nn.Dense(10, name="layer")(h), graph)
+            ours, linens = nn.Dropout(0.5, train=True), linen.Dropout(0.5, deterministic=False)
 
-            return nn.scan_layers(layer, jnp.ones((400, 10)), jnp.arange(3))
+            def layer(h, _):
+                h += 0 * nn.Dense(10, name="layer")(h)
+                drop = {"inside": nn.Dropout(0.5, train=True), "outside": ours}.get(made)
+                return drop(h, graph) if drop else linens(h)
+
+            return nn.scan_layers(layer, jnp.ones((400, 10)), 3)
 
     kept, weights = jax.jit(Masks().init_with_output)(KEY, jaxcite.model_inputs(small).graph)
     assert (kept > 0).mean() == pytest.approx(1 / 8, abs=0.02)

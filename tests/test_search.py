@@ -64,12 +64,19 @@ def test_the_search_never_sees_test_labels(small, tuned, monkeypatch):
     assert with_wrong_labels(small.split.val) != tuned[0].search.trials
 
 
-def test_the_winner_is_scored_on_fresh_seeds_and_its_recipe_file_repeats_that(small, tuned):
+def test_the_winner_is_scored_on_fresh_seeds_and_saved_with_its_search(tuned):
     result, folder = tuned
     assert result.runs.seed.tolist() == list(range(6))
     assert result.search.winner.settings.items() <= result.config.items()
-    assert_same_runs(jaxcite.fit("gcn", small, seeds=6, recipe=folder / "recipe.toml").runs, result.runs)
     assert jaxcite.load_result(folder).search == result.search
+
+
+def test_a_tuned_result_is_called_so_and_its_recipe_repeats_it_or_says_why_not(small, tuned, fitted):
+    result, folder = tuned
+    assert list(jaxcite.compare([result, fitted("gcn")]).entries) == ["gcn tuned", "gcn"]
+    for recipe in (folder, result.search):
+        assert_same_runs(jaxcite.fit("gcn", small, seeds=6, recipe=recipe).runs, result.runs)
+    assert "No case of recipe tuned" in jaxcite.fit("mlp", small, seeds=6, epochs=50, recipe=result.search).notes[0]
 
 
 def test_a_recipe_file_keeps_the_cases_of_the_file_that_it_started_from(find, small, tmp_path):
@@ -176,11 +183,11 @@ def test_a_folder_loses_nothing_unless_asked(find, tuned, small, tmp_path):
     assert recipe.read_text() == "# edited"
     with pytest.raises(InputError, match="that this search did not write"):
         find(out=tmp_path)
-    with pytest.raises(InputError, match="already holds another search"):
+    with pytest.raises(InputError, match="another search, which differs in 'lr'"):
         find(out=tmp_path, trials=6, lr=0.1)
     assert find(out=tmp_path, trials=6, overwrite=True).recipe == recipe.read_text()
     assert find(out=tmp_path).trials == tuned[0].search.trials, "more trials go on from those that are there"
-    with pytest.raises(InputError, match="already holds another run"):  # Its winner has seen the test nodes.
+    with pytest.raises(InputError, match="would use the test nodes twice"):
         find(out=tuned[1], trials=20)
     assert jaxcite.tune("gcn", small, final_seeds=6, out=tuned[1], **SMALL).search == tuned[0].search
 
@@ -198,7 +205,9 @@ def test_the_report_has_the_trials_and_their_sensitivity(tuned, tmp_path):
         ({"space": {"hiden": [8]}}, "Did you mean 'hidden'"),
         ({"space": {"dropout": Range(0, 1)}}, "dropout must be a number from 0 to 0.999"),
         ({"space": {"hidden": "8,wide"}}, "hidden must be a whole number"),
-        ({"space": {"lr": "0.1..0.01"}}, "end of a range"),
+        ({"space": {"lr": "0.1..0.01"}}, "wrong way round"),
+        ({"space": {"lr": "0.01:0.1"}}, "Write a range as"),
+        ({"space": {"consistency_views": [2, 4]}}, "no effect"),
         ({"space": {"lr": (0.001, 0.1)}}, "range or two choices"),
         ({"space": {"lr": []}}, "from 1 to"),
         ({"space": {"lr": 0.1}}, "Range or a list"),

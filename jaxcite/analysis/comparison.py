@@ -168,13 +168,17 @@ def name_results(results: list[Result]) -> dict[str, Result]:
         raise InputError("Only results from `fit` or `load_result` can go in the list.")
     named, uses = {}, Counter[str]()
     for result in results:
-        siblings = [other.config for other in results if other.name == result.name]
+        siblings = [other.config for other in results if _kind(other) == _kind(result)]
         varying = [key for key, value in result.config.items() if any(each.get(key) != value for each in siblings)]
         telling = [key for key in ("recipe", "split") if key in varying] or varying[:3]
-        name = " ".join([result.name, *(f"{key}={result.config[key]}" for key in telling)])
+        name = " ".join([_kind(result), *(f"{key}={result.config[key]}" for key in telling)])
         uses[name] += 1
         named[name if uses[name] == 1 else f"{name} ({uses[name]})"] = result
     return named
+
+
+def _kind(result: Result) -> str:
+    return f"{result.name} tuned" if result.search else result.name
 
 
 def _scores(entry: Entry) -> Scores:

@@ -65,8 +65,6 @@ class AGNN(nn.Module):
         for step in range(unrolled):
             h = AGNNConv(fixed.get(step), name=f"step_{step}")(h, graph.hop(step))
         if unrolled < self.layers:
-            h = scan_layers(
-                lambda h, hop: AGNNConv(name="step")(h, graph.hop(hop)), h, jnp.arange(unrolled, self.layers)
-            )
+            h = scan_layers(lambda h, hop: AGNNConv(name="step")(h, graph.hop(hop)), h, range(unrolled, self.layers))
         self.sow("intermediates", "embedding", h)
         return Dense(self.classes, name="layer_1")(drop(h, graph))

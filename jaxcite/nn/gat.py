@@ -79,8 +79,8 @@ class GAT(nn.Module):
             shared = self.bias, self.dropout, self.mask_per_head, self.drop_messages
             return GATConv(heads, width, *shared, name=name)(x, graph, graph.hop(hop), train=train)
 
-        def hide(x: Features, hop: int, _: Dropout, name: str) -> Float[Array, "nodes hidden"]:
+        def hide(x: Features, hop: int, name: str) -> Float[Array, "nodes hidden"]:
             return nn.elu(attend(x, hop, self.heads, self.hidden, name).reshape(-1, self.heads * self.hidden))
 
-        x, last = hidden_layers(self, hide, x, Dropout(self.dropout, train)), self.layers - 1
+        x, last = hidden_layers(self, hide, x), self.layers - 1
         return attend(x, last, self.output_heads, self.classes, f"layer_{last}").mean(axis=1)

@@ -56,12 +56,13 @@ class GCN(nn.Module):
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:
-        def hide(x: Features, hop: int, drop: Dropout, name: str) -> Float[Array, "nodes hidden"]:
+        drop, last = Dropout(self.dropout, train), self.layers - 1
+
+        def hide(x: Features, hop: int, name: str) -> Float[Array, "nodes hidden"]:
             h = type(self).convolution(self.hidden, self.bias, name=name)(x, graph.hop(hop))
             return drop(self.activation(h), graph)
 
-        drop, last = Dropout(self.dropout, train), self.layers - 1
-        x = hidden_layers(self, hide, drop(x, graph) if self.drop_input else x, drop)
+        x = hidden_layers(self, hide, drop(x, graph) if self.drop_input else x)
         return type(self).convolution(self.classes, self.bias, name=f"layer_{last}")(x, graph.hop(last))
 
 

@@ -41,7 +41,7 @@ class GCNII(nn.Module):
         first = nn.relu(Dense(self.hidden, initializer=self.initializer, name="layer_0")(drop(x, graph)))
 
         def step(h: Float[Array, "nodes hidden"], beta: Float[Array, ""]) -> Float[Array, "nodes hidden"]:
-            h = ops.propagate(graph.hop(0), Dropout(self.dropout, train)(h, graph))
+            h = ops.propagate(graph.hop(0), drop(h, graph))
             h = (1 - self.alpha) * h + self.alpha * first
             return nn.relu((1 - beta) * h + beta * Dense(self.hidden, False, self.initializer, name="layer")(h))
 

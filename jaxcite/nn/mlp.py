@@ -37,9 +37,10 @@ class MLP(nn.Module):
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:
-        def hide(x: Features, _: int, drop: Dropout, name: str) -> Float[Array, "nodes hidden"]:
+        drop = Dropout(self.dropout, train)
+
+        def hide(x: Features, _: int, name: str) -> Float[Array, "nodes hidden"]:
             return drop(nn.relu(Dense(self.hidden, self.bias, self.initializer, name=name)(x)), graph)
 
-        drop = Dropout(self.dropout, train)
-        x = hidden_layers(self, hide, drop(x, graph) if self.drop_input else x, drop)
+        x = hidden_layers(self, hide, drop(x, graph) if self.drop_input else x)
         return Dense(self.classes, self.bias, self.initializer, name=f"layer_{self.layers - 1}")(x)

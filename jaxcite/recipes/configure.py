@@ -1,7 +1,6 @@
 """From a model's name, a recipe and overrides to a module and its training settings."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -11,7 +10,7 @@ from jaxcite.data.dataset import Dataset
 from jaxcite.errors import InputError, check_choice, check_count, check_number
 from jaxcite.nn import MODELS, LabelPropagation, built_in_name
 from jaxcite.nn.dense import Initializer
-from jaxcite.recipes.recipe import Recipe, check_decay
+from jaxcite.recipes.recipe import Recipe, RecipeLike, check_decay
 from jaxcite.training.settings import TRAINING_KEYS, Settings
 
 ModelLike = str | linen.Module | type[linen.Module]
@@ -57,7 +56,7 @@ def fractional_keys(model: ModelLike) -> set[str]:
 
 
 def configure(
-    model: ModelLike, data: Dataset, recipe: str | Path, split: str, overrides: dict[str, Any]
+    model: ModelLike, data: Dataset, recipe: RecipeLike, split: str, overrides: dict[str, Any]
 ) -> Configuration:
     """Overrides beat the recipe. A module that is already built keeps its fields, overrides aside."""
     kind, keys = model_class(model), model_keys(model)
@@ -92,6 +91,10 @@ def configure(
         raise InputError(
             f"inductive needs {name} to declare `hops`: a layer that mixes all nodes would see the hidden ones."
         )
+    if isinstance(
+        rate := getattr(module, "dropout", None), float
+    ):  # A search would trace it, past any check of Linen's.
+        check_number("dropout", rate, 0, 1)
     held = {key: value for key, value in describe(module).items() if key not in source}
     if kept := [key for key, value in held.items() if from_recipe.get(key, value) != value]:
         notes.append(f"The module keeps its own {', '.join(kept)}, unlike the recipe's. Its class would take them.")

@@ -19,9 +19,7 @@ def recipe_text(chosen: Configuration, note: str) -> str:
     if lost := [key for key, value in values.items() if key not in held and value is not defaults.get(key)]:
         note += f" A recipe cannot hold {', '.join(lost)}, so set that as you did in the search."
     cases = (*recipe.own_cases, {"model": model, **held, "note": note})
-    return tomli_w.dumps({"base": recipe.base}) + "".join(
-        f"\n[[case]]\n{tomli_w.dumps(case)}" for case in cases if case
-    )
+    return "\n[[case]]\n".join(map(tomli_w.dumps, [{"base": recipe.base}, *filter(None, cases)]))
 
 
 def _storable(value: Any) -> bool:

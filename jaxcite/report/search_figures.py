@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FormatStrFormatter, NullFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
 from jaxcite.report import charts
 from jaxcite.report.charts import Chart
@@ -19,13 +19,16 @@ def of_search(search: Search) -> Iterator[Chart]:
     for axes, (key, dimension) in zip(all_axes, search.space.items(), strict=True):
         values = [trial.settings[key] for trial in search.trials]
         if isinstance(dimension, list):
-            jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
+            jitter = np.random.default_rng(0).uniform(-0.12, 0.12, len(values))
             _trials(axes, search, jitter + [dimension.index(value) for value in values])
             charts.label_x(axes, list(map(str, dimension)))
+            axes.set_xlim(-0.5, len(dimension) - 0.5)
         else:
             _trials(axes, search, values)
             if dimension["log"]:
                 axes.set_xscale("log")
+                decades = np.log10(dimension["high"] / dimension["low"])
+                axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2.5 else (1,)))
                 axes.xaxis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
         axes.set_xlabel(charts.short(key))
     figure.supylabel("validation accuracy (%)", fontsize="medium")
@@ -37,9 +40,15 @@ def of_search(search: Search) -> Iterator[Chart]:
 
     figure, (axes,) = charts.panels(height=2.8)
     _trials(axes, search, 1 + np.arange(len(search.trials)))
+    complete = [np.nan if trial.pruned or trial.score is None else 100 * trial.score for trial in search.trials]
+    axes.step(1 + np.arange(len(complete)), np.fmax.accumulate(complete), "k", where="post", linewidth=0.8)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="trial", ylabel="validation accuracy (%)")
     yield Chart(
-        "search", "The search, trial by trial", "Where the upper edge still rises, more trials may pay.", figure
+        "search",
+        "The search, trial by trial",
+        "The line is the best so far. If it still rises at the end, more trials may pay.",
+        figure,
     )
 
 

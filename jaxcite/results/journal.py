@@ -4,12 +4,13 @@ import time
 from pathlib import Path
 from typing import Any
 
+from jaxcite.errors import some_of
 from jaxcite.files import json_bytes, write_atomically
 from jaxcite.results import storage
 from jaxcite.results.search import SearchTrial
 
 FORMAT_VERSION = 1
-TRIALS, RECIPE = "search.json", "recipe.toml"
+RECIPE = "recipe.toml"
 SECONDS_BETWEEN_WRITES = 1
 
 
@@ -24,25 +25,28 @@ class Journal:
         if folder is None:
             return
         storage.check_is_folder(folder)
-        if (folder / TRIALS).exists():
-            saved = storage.read_versioned(folder / TRIALS, FORMAT_VERSION, {"job", "trials", "recipes"})
+        if (folder / storage.SEARCH).exists():
+            saved = storage.read_versioned(folder / storage.SEARCH, FORMAT_VERSION, {"job", "trials", "recipes"})
             if saved["job"] == job and len(saved["trials"]) <= count:
                 self.trials, self._recipes = [SearchTrial(**trial) for trial in saved["trials"]], saved["recipes"]
             elif not overwrite:
-                raise storage.already_taken(folder, "another search")
+                before, now = (each["settings"] | each | {"settings": None} for each in (saved["job"], job))
+                differing = [key for key in now if before.get(key) != now[key]] or ["trials"]
+                raise storage.already_taken(folder, f"another search, which differs in {some_of(differing)}")
         if overwrite:
             return
         recipe = folder / RECIPE
         self._keep_recipe = recipe.exists() and recipe.read_bytes() not in map(str.encode, self._recipes)
         if len(self.trials) < count and self._keep_recipe:
             raise storage.already_taken(folder, f"a {RECIPE} that this search did not write")
-        if len(self.trials) < count and storage.is_claimed(folder):  # Its winner has been scored on the test nodes.
-            raise storage.already_taken(folder)
+        if len(self.trials) < count and storage.is_claimed(folder):
+            scored = "this search's scored winner, and more trials would use the test nodes twice"
+            raise storage.already_taken(folder, scored if self.trials else "another run")
 
     def write(self, *, at_once: bool = True) -> None:
         if self._folder and (at_once or time.monotonic() - self._written > SECONDS_BETWEEN_WRITES):
             record = {"job": self._job, "trials": list(map(vars, self.trials)), "recipes": self._recipes}
-            write_atomically(self._folder / TRIALS, json_bytes({"format_version": FORMAT_VERSION} | record))
+            write_atomically(self._folder / storage.SEARCH, json_bytes({"format_version": FORMAT_VERSION} | record))
             self._written = time.monotonic()
 
     def write_recipe(self, text: str) -> None:

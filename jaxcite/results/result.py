@@ -104,7 +104,9 @@ class Result:
     @property
     def module(self) -> linen.Module:
         if self.model is None:
-            raise InputError(f"{self.name} is your own module. Pass it in: load_result(folder, model=...).")
+            raise InputError(
+                f"{self.name} is your own module. Pass it in, from Python: load_result(folder, model=...)."
+            )
         return self.model
 
     def predict(self, data: Dataset | str | Path | None = None, *, embeddings: bool = False) -> Predictions:

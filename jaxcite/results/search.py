@@ -19,11 +19,13 @@ class SearchTrial:
         settings: Their values.
         scores: The validation accuracy of each seed so far, or None for one that diverged.
         pruned: Whether it was given up after its first seed.
+        from_recipe: Whether these are the values that the recipe had.
     """
 
     settings: dict[str, Any]
     scores: list[float | None] = field(default_factory=list)
     pruned: bool = False
+    from_recipe: bool = False
 
     @property
     def score(self) -> float | None:
@@ -66,15 +68,22 @@ class Search:
         return sorted(sound, key=lambda trial: -(trial.score or 0))
 
     def table(self, top: int = 5) -> Table:
-        """The best trials."""
+        """The best trials and, to show the gain, the one with the recipe's own values."""
+        shown = self.ranked()[:top]
+        shown += [trial for trial in self.trials if trial.from_recipe and trial not in shown]
         rows = [
-            [percent(trial.score), *(_cell(trial.settings[key]) for key in self.space)] for trial in self.ranked()[:top]
+            [
+                f"{1 + self.trials.index(trial)}{' (recipe)' * trial.from_recipe}",
+                percent(trial.score),
+                *(_cell(trial.settings[key]) for key in self.space),
+            ]
+            for trial in shown
         ]
         pruned = sum(trial.pruned for trial in self.trials)
         diverged = sum(trial.score is None for trial in self.trials)
         lost = "".join(f", {count} {fate}" for count, fate in ((pruned, "pruned"), (diverged, "diverged")) if count)
         caption = f"{self.model} on {self.data}: the best of {len(self.trials)} trials × {self.seeds} seeds{lost}"
-        return Table(["validation (%)", *self.space], rows, caption)
+        return Table(["trial", "validation (%)", *self.space], rows, caption)
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self) | {"winner": self.winner.settings}

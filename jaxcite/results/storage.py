@@ -22,7 +22,7 @@ from jaxcite.results import format_1
 from jaxcite.training.runs import Runs
 
 FORMAT_VERSION = 2
-RECORD, UNFINISHED = "run.json", "unfinished-run"
+RECORD, UNFINISHED, SEARCH = "run.json", "unfinished-run", "search.json"
 
 
 def holds_run(folder: Path) -> bool:
@@ -79,6 +79,8 @@ def read_record(folder: Path) -> dict[str, Any]:
     if not holds_run(folder):
         if (folder / UNFINISHED).exists():
             raise InputError(f"{folder} is unfinished. Give the command that started it again, and it resumes.")
+        if (folder / SEARCH).exists():
+            raise InputError(f"{folder} holds a search whose winner is not scored yet. Its tune command finishes it.")
         raise InputError(
             f"{folder} is not a saved run: {f'it has no {RECORD}' if folder.is_dir() else 'no such folder'}."
         )

@@ -58,9 +58,8 @@ class Scorer:
             chosen = self._configure(trial.settings)
             numbers = traced_numbers(chosen.model, chosen.settings, self._traced)
             fixed = {key: value for key, value in trial.settings.items() if key not in numbers}
-            jobs = groups.setdefault(
-                json.dumps([sorted(fixed.items()), chosen.settings.consistency > 0]), (chosen, [])
-            )[1]
+            architecture = json.dumps([fixed, chosen.settings.consistency > 0], sort_keys=True)
+            jobs = groups.setdefault(architecture, (chosen, []))[1]
             jobs += [Job(0, FIRST_SEED + seed, numbers, index) for seed in range(len(trial.scores), seeds)]
         work = {self._sweep(key, chosen, len(jobs)): jobs for key, (chosen, jobs) in groups.items()}
         compiled, waiting = time.perf_counter(), {index: dict[int, float | None]() for index in lacking}

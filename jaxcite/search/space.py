@@ -30,7 +30,9 @@ class Range:
 
     def __post_init__(self) -> None:
         check_number("The start of a range", self.low, -1e30, 1e30)
-        check_number("The end of a range", self.high, self.low, 1e30)
+        check_number("The end of a range", self.high, -1e30, 1e30)
+        if self.high < self.low:
+            raise InputError(f"The range from {self.low} to {self.high} has its ends the wrong way round.")
         if self.log and self.low <= 0:
             raise InputError(f"A logarithmic range must start above 0, not at {self.low}.")
         if self.log is None:
@@ -93,6 +95,11 @@ def describe_space(space: Space) -> dict[str, Any]:
 
 def _dimension(key: str, values: Any, fractional: bool) -> Dimension:
     if isinstance(values, str):
+        if re.search(r"[:=;]", values) or (values.strip().startswith("[") and key != "fixed_betas"):
+            raise InputError(
+                f"Cannot read {key}={values}. Write a range as lr=0.001..0.1 and a list as hidden=16,64, "
+                "with a space between two settings."
+            )
         values = _parse(values)
     if isinstance(values, Range):
         number = int if values.whole and not fractional else float

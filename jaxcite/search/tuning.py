@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -17,6 +18,7 @@ from jaxcite.errors import InputError, check_count
 from jaxcite.fitting import MAX_RUNS, fit
 from jaxcite.progress import progress_bar
 from jaxcite.recipes.configure import Configuration, ModelLike, configure, fractional_keys, plain
+from jaxcite.recipes.recipe import RecipeLike
 from jaxcite.recipes.writing import recipe_text
 from jaxcite.results.journal import Journal
 from jaxcite.results.result import Result
@@ -35,7 +37,7 @@ def tune(
     data: Dataset | str | Path,
     *,
     final_seeds: int = 100,
-    recipe: str | Path = "default",
+    recipe: RecipeLike = "default",
     split: SplitKind = "public",
     split_seed: int = 0,
     out: str | Path | None = None,
@@ -80,7 +82,7 @@ def find_recipe(
     prune: bool = False,
     round_size: int = 20,
     search_seed: int = 0,
-    recipe: str | Path = "default",
+    recipe: RecipeLike = "default",
     split: SplitKind = "public",
     split_seed: int = 0,
     out: str | Path | None = None,
@@ -145,6 +147,9 @@ def find_recipe(
     job |= {"seeds": seeds, "prune": prune, "round_size": round_size, "search_seed": search_seed}
     journal = Journal(None if out is None else Path(out), plain(job), count, overwrite=overwrite)
 
+    if progress and journal.trials:
+        print(f"{out} already holds {len(journal.trials)} of the {count} trials, so they are kept.", file=sys.stderr)
+
     scorer, start = Scorer(configured, blind, nodes, traced), time.perf_counter()
     left = count * seeds - sum(seeds if trial.pruned else len(trial.scores) for trial in journal.trials)
     with progress_bar(f"Tuning {base.name} on {data.title}", left, enabled=progress) as advance:
@@ -152,12 +157,13 @@ def find_recipe(
         while len(journal.trials) < count:
             first = [] if journal.trials or on_grid else _recipes_own(searched, configured)
             size, seed = min(round_size, count - len(journal.trials)), None if on_grid else search_seed
-            journal.trials += map(SearchTrial, propose(searched, journal.trials, size, seed, first))
+            proposed = propose(searched, journal.trials, size, seed, first)
+            journal.trials += [SearchTrial(each, from_recipe=each in first) for each in proposed]
             _score_all(journal, scorer, seeds, prune, advance)
 
     seconds = {"propose": time.perf_counter() - start - sum(scorer.seconds.values())} | scorer.seconds
     search = Search(base.name, data.title, plain(job["space"]), seeds, journal.trials, "", seconds)
-    note = f"Tuned on the validation nodes of {data.title}, as the best of {count} trials."
+    note = f"Tuned for {base.name} on the validation nodes of {data.title}, as the best of {count} trials."
     text = recipe_text(configured(search.winner.settings), note)
     journal.write_recipe(text)
     return dataclasses.replace(search, recipe=text)
@@ -171,7 +177,11 @@ def _check_space(space: Space, fixed: Mapping[str, Any], configured: Configure) 
     for key, values in extremes(space).items():
         for value in values[1:]:
             configured(first | {key: value})
-    return configured(first)
+    base = configured(first)
+    idle = sorted(space.keys() & {"consistency_views", "consistency_temperature"})
+    if idle and "consistency" not in space and not base.settings.consistency:
+        raise InputError(f"{idle[0]} has no effect while consistency is 0. Set that too, or search it.")
+    return base
 
 
 def _recipes_own(space: Space, configured: Configure) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import flax.errors
 import jax
 import numpy as np
 from flax import linen
@@ -83,6 +84,11 @@ def _for_each_run(function: Any, runs: Runs, inputs: Inputs) -> Iterator[Any]:
     compiled = jax.jit(function, compiler_options=backend.compiler_options(one_core=False))
     inputs = jax.device_put(inputs)
     for index in range(len(runs)):
-        with numerics():
-            output = compiled(runs[index].weights, inputs)
+        try:
+            with numerics():
+                output = compiled(runs[index].weights, inputs)
+        except flax.errors.FlaxError as error:
+            raise InputError(
+                f"The saved weights do not fit this module. Is it the one that was trained? {error}"
+            ) from error
         yield jax.device_get(output)
