@@ -22,7 +22,10 @@ materialise = jax.lax.optimization_barrier
 
 
 def take(values: Shaped[Array, "rows *rest"], index: UInt[Array, "..."]) -> Shaped[Array, "..."]:
-    return values.at[index].get(mode="promise_in_bounds")
+    """values[index]. NumPy-style indexing would first convert each slot's indices, in a kernel of its own."""
+    rest = values.shape[1:]
+    rows = jax.lax.GatherDimensionNumbers(tuple(range(index.ndim, index.ndim + len(rest))), (0,), (0,))
+    return jax.lax.gather(values, index[..., None], rows, (1, *rest), mode="promise_in_bounds")
 
 
 def total(terms: Iterable[Array]) -> Array:
