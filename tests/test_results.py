@@ -10,6 +10,7 @@ from scipy import stats
 
 import jaxcite
 from jaxcite import InputError, Scores
+from jaxcite.recipes.configure import configure
 from jaxcite.results import checkpoint, storage
 from jaxcite.training import sweep
 from tests.helpers import assert_close, assert_same_runs, with_runs
@@ -110,6 +111,18 @@ def test_the_command_that_saved_a_run_in_format_1_still_finds_it_finished(tmp_pa
     data = jaxcite.load_result(tmp_path).data
     result = jaxcite.fit("sage", data, seeds=1, epochs=10, hidden=4, layers=7, out=tmp_path)
     assert result.versions["jaxcite"] == "0.1.0"
+
+
+def test_a_search_and_its_winner_saved_in_format_2_still_open(tmp_path):
+    shutil.copytree(Path(__file__).parent / "saved" / "format-2", tmp_path, dirs_exist_ok=True)
+    result, record = jaxcite.load_result(tmp_path), json.loads((tmp_path / "run.json").read_text())
+    assert result.search.to_dict() == record["search"]
+    np.testing.assert_array_equal(result.predict().classes, result.runs.predictions[0])
+
+    options = {"space": {"lr": [0.01, 0.05]}, "seeds": 2, "epochs": 10, "hidden": 4, "layers": 3, "consistency": 1}
+    again = jaxcite.find_recipe("gcnii", result.data, out=tmp_path, **options)
+    assert (again.trials, again.seconds["train"]) == (result.search.trials, 0)
+    assert configure("gcnii", result.data, tmp_path, "public", {}).values.items() <= result.config.items()
 
 
 def test_arrays_that_are_not_contiguous_are_saved_rightly(fitted, tmp_path):
