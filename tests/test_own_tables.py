@@ -261,3 +261,12 @@ def test_raw_cora(path):
     assert str(data.origin.cleaning) == "5,429 citations, 151 mutual, 5,278 edges"
     assert (data.features.nnz, data.summary()["class_sizes"]["Neural_Networks"]) == (49_216, 818)
     assert data.class_names[data.labels[data.ids.index("35")]] == "Genetic_Algorithms"
+
+
+@pytest.mark.parametrize(
+    ("edges", "doubtful"),
+    [("0,1\n2,3\n", True), ("0,1\n2,3\n1,0\n", False), ("source,target\n0,1\n", False), ("2,3\n0,1\n", False)],
+)
+def test_a_first_edge_that_may_be_the_header_from_pandas_is_pointed_out(load, edges, doubtful):
+    data = load("id,label,x\n" + "".join(f"{node},{'ab'[node % 2]},{node / 2}\n" for node in range(8)), edges)
+    assert any("pandas" in note for note in data.origin.notes) == doubtful

@@ -44,6 +44,11 @@ def read_edges(
             cause = cause or "the edges use row numbers or another kind of id, or the wrong columns were read"
             raise InputError(f"{summary} Most likely {cause}. The nodes' ids begin {some_of(ids[:3].to_list())}.")
         notes.append(f"{summary} They were left out." + (f" It looks as if {cause}." if cause else ""))
+    if not table.has_header and [end[:1].to_list() for end in ends] == [["0"], ["1"]] and _first_is_alone(ends):
+        notes.append(
+            f"{table.name}, {table.place(0)}: 0 and 1 were read as an edge. If they are the names that pandas "
+            "gives to columns, put source and target in their place."
+        )
     return *Cleaning.clean(senders[known], receivers[known], len(ids), dropped), notes
 
 
@@ -65,6 +70,13 @@ def _end_columns(table: TableFile, ids: pl.Series, columns: Columns, before: Col
         f"{table.name} needs columns source and target, or --source-column and --target-column. "
         f"Its columns are {some_of(names)}."
     )
+
+
+def _first_is_alone(ends: list[pl.Series]) -> bool:
+    """Whether no other row joins the first row's two nodes, so that the graph depends on it."""
+    source, target = ends
+    pair = [source[0], target[0]]
+    return (source.is_in(pair) & target.is_in(pair) & (source != target)).sum() == 1
 
 
 def _likely_cause(unknown: pl.Series, ids: pl.Series) -> str | None:
