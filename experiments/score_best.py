@@ -6,14 +6,18 @@ import numpy as np
 
 import jaxcite
 from experiments.harness import Experiment, accuracy
-from experiments.search_best import MODELS
+from experiments.search_best import CELLS
 
-SEEDS = {"cora": 100, "citeseer": 100, "pubmed": 20}
-SPLITS = {"cora": 20, "citeseer": 20, "pubmed": 10}
+# The consistency loss takes the whole graph, so a run with attention costs seconds, and any on PubMed ten or more.
+SPLITS = {"cora": 10, "citeseer": 10, "pubmed": 5}
+
+
+def seeds(model: str, data: str) -> int:
+    return 20 if data == "pubmed" else 50 if model in ("gat", "agnn") else 100
 
 
 def on_public_split(experiment: Experiment, model: str, data: str) -> dict[str, Any]:
-    result = experiment.fit(model, data, recipe="best", seeds=SEEDS[data])
+    result = experiment.fit(model, data, recipe="best", seeds=seeds(model, data))
     test = result.splits[0].test
     return accuracy(result) | {"ensemble": np.mean(result.predict().classes[test] == result.data.labels[test])}
 
@@ -29,11 +33,10 @@ def on_balanced_splits(experiment: Experiment, model: str, data: str) -> dict[st
 
 
 def main() -> None:
-    experiment = Experiment("score_best", __doc__, data={"nargs": "+", "choices": list(SEEDS)})
-    for data in experiment.args.data or experiment.datasets:
-        for model in MODELS[:1] if experiment.quick else MODELS:
-            experiment.cell(f"public {model} {data}", on_public_split, experiment, model, data)
-            experiment.cell(f"balanced {model} {data}", on_balanced_splits, experiment, model, data)
+    experiment = Experiment("score_best", __doc__, only={"nargs": "+", "choices": CELLS, "default": CELLS})
+    for name in CELLS[:1] if experiment.quick else experiment.args.only:
+        experiment.cell(f"public {name}", on_public_split, experiment, *name.split())
+        experiment.cell(f"balanced {name}", on_balanced_splits, experiment, *name.split())
 
 
 if __name__ == "__main__":

@@ -11,10 +11,11 @@ from experiments.harness import DATASETS, QUICK, Experiment
 from jaxcite import Range
 
 MODELS = ("gcn", "gat", "agnn", "grand")
+CELLS = [f"{model} {data}" for data in DATASETS for model in MODELS]
 START = Path(__file__).with_suffix(".toml")
 
-# As many as the slowest model gets through in about a quarter of an hour on one core.
-TRIALS = {"cora": 150, "citeseer": 150, "pubmed": 40}
+# As many as GAT gets through in about a quarter of an hour on one core.
+TRIALS = {"cora": 120, "citeseer": 100, "pubmed": 40}
 SEEDS = {"cora": 4, "citeseer": 4, "pubmed": 3}
 
 SHARED = {
@@ -49,9 +50,8 @@ def search(model: str, data: str, quick: bool) -> dict[str, Any]:
 
 
 def main() -> None:
-    names = [f"{model} {data}" for data in DATASETS for model in MODELS]
-    experiment = Experiment("search_best", __doc__, only={"nargs": "+", "choices": names, "default": names})
-    for name in names[:1] if experiment.quick else experiment.args.only:
+    experiment = Experiment("search_best", __doc__, only={"nargs": "+", "choices": CELLS, "default": CELLS})
+    for name in CELLS[:1] if experiment.quick else experiment.args.only:
         experiment.cell(name, search, *name.split(), experiment.quick)
 
 

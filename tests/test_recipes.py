@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from experiments import settle_default
+from experiments import search_best, settle_default
 from experiments.harness import read_cells
 from jaxcite import InputError, fit, nn
 from jaxcite.recipes.configure import configure
@@ -20,14 +20,14 @@ def settings(small):
 
 
 @pytest.mark.parametrize("recipe", NAMES)
-def test_every_recipe_covers_every_case_and_only_default_is_decoupled(settings, recipe):
+def test_every_recipe_covers_every_case_with_its_own_kind_of_decay(settings, recipe):
     kinds = {
         settings(model, recipe, data, split)["decay_kind"]
         for model in nn.MODELS
         for data in SELECTORS["data"]
         for split in SELECTORS["split"]
     }
-    assert kinds == {"decoupled" if recipe == "default" else "coupled"}
+    assert kinds == {"default": {"decoupled"}, "best": {"coupled", "decoupled"}}.get(recipe, {"coupled"})
 
 
 @pytest.mark.parametrize(
@@ -112,3 +112,18 @@ def test_default_is_what_validation_chose(settings, model):
         recipe = settings(model, "default", data)
         recipe["scaling"] = recipe["scaling"].replace("auto", "l2")  # For words, they are the same.
         assert json.dumps({key: recipe[key] for key in chosen}) == json.dumps(chosen)
+
+
+@pytest.mark.parametrize("model", nn.MODELS)
+def test_best_is_what_validation_chose_and_elsewhere_says_that_it_is_default(settings, model):
+    searches = read_cells("search_best")
+    for data in SELECTORS["data"]:
+        best = settings(model, "best", data)
+        if search := searches.get(f"{model} {data}"):
+            finished = [trial for trial in search["trials"] if len(trial[-1]) == search_best.SEEDS[data]]
+            *values, _ = max(finished, key=lambda trial: round(sum(score or 0 for score in trial[-1]), 6))
+            expected = settings(model, search_best.START, data, **dict(zip(search["columns"], values, strict=False)))
+        else:
+            expected = settings(model, "default", data)
+            assert "default" in best["notes"][-1]
+        assert best | {"notes": [], "_id": None} == expected | {"notes": [], "_id": None}

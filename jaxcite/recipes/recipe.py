@@ -20,7 +20,7 @@ from jaxcite.results.search import Search
 
 RecipeLike = str | Path | Search
 
-NAMES = ("default", "paper", "pyg", "case-study")
+NAMES = ("default", "paper", "pyg", "best", "case-study")
 SELECTORS = {"model": (*MODELS, "custom"), "data": (*CLASS_NAMES, "other"), "split": get_args(SplitKind)}
 MAX_BYTES = 1_000_000
 
