@@ -6,7 +6,7 @@ from experiments.harness import Experiment
 SEEDS = {
     "sgc": {"cora": 100, "citeseer": 100, "pubmed": 100},
     "appnp": {"cora": 100, "citeseer": 100, "pubmed": 100},
-    "grand": {"cora": 50, "citeseer": 50},
+    "grand": {"cora": 50, "citeseer": 50, "pubmed": 10},
     "gcnii": {"cora": 10},
 }
 
