@@ -31,19 +31,6 @@ def _pyg_scores() -> dict[tuple[str, str], dict[str, Scores]]:
     return {(m, d): {side: scores(f"{side} {m} {d}") for side in sides} for d in DATASETS for m in PYG_MODELS}
 
 
-def headline_accuracy() -> Table:
-    cells = read_cells("public_split")
-    rows = [
-        [model.upper()]
-        + [
-            Number(f"{100 * cells[f'paper {model} {data}']['mean']:.1f} ({figure})")
-            for data, figure in zip(DATASETS, published.PUBLIC[model], strict=True)
-        ]
-        for model in ("gcn", "gat", "agnn")
-    ]
-    return Table(["", *TITLES.values()], rows)
-
-
 def public_split() -> Table:
     cells, in_pyg, rows = read_cells("public_split"), _pyg_scores(), []
     for index, data in enumerate(DATASETS):

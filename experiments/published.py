@@ -12,6 +12,14 @@ PUBLIC = {
 # Fey & Lenssen 2019: 100 runs of PyG's `benchmark/citation`.
 IN_PYG = {"gcn": (81.5, 71.1, 79.0), "gat": (83.1, 70.8, 78.5)}
 
+# SGC and APPNP: the same benchmark. GCNII: Chen et al. 2020. GRAND: Feng et al. 2020.
+STRONGER = {
+    "sgc": (81.7, 71.3, 78.9),
+    "appnp": (83.3, 71.8, 80.1),
+    "gcnii": (85.5, 73.4, 80.3),
+    "grand": (85.4, 75.4, 82.7),
+}
+
 # Means with their standard errors.
 RANDOM = {
     "gcn": ((79.2, 0.46), (66.9, 0.50), (77.5, 0.61)),

@@ -1,7 +1,7 @@
-"""Time and peak memory on large synthetic graphs, each beside one a tenth its size. Run it on an idle machine.
+"""Time and peak memory on large synthetic graphs, beside smaller ones. Run it on an idle machine.
 
-The graphs have hubs, seven citations a node, 128 dense features and 40 classes. Half of the nodes
-train, so that cropping saves nothing.
+The graphs have hubs, 128 dense features and 40 classes. Half of the nodes train, so that cropping
+saves nothing.
 """
 
 import tempfile
@@ -14,7 +14,14 @@ import polars as pl
 from experiments.harness import Experiment
 from experiments.timing import timed_command
 
-SIZES = (("gat", 17_000), ("gat", 170_000), ("gcn", 100_000), ("gcn", 1_000_000))
+SIZES = (
+    ("gat", 17_000, 120_000),
+    ("gat", 170_000, 120_000),
+    ("gat", 170_000, 1_200_000),
+    ("gcn", 100_000, 700_000),
+    ("gcn", 1_000_000, 700_000),
+    ("gcn", 1_000_000, 7_000_000),
+)
 PAPERS = (20_000, 200_000)
 EPOCHS = 10
 
@@ -40,10 +47,10 @@ def loading(nodes: int) -> dict[str, Any]:
 
 def main() -> None:
     experiment = Experiment("scale", __doc__)
-    for model, nodes in [("gcn", 2000)] if experiment.quick else SIZES:
-        data = f"synthetic:nodes={nodes},edges={round(nodes * 120 / 17)},train={nodes // 2}"
-        data += ",hubs=true,dense=true,features=128,classes=40"
-        experiment.cell(f"{model} {nodes}", timed_command, f"run {model} {data} --seeds 2 --epochs {EPOCHS} --json")
+    for model, nodes, edges in [("gcn", 2000, 14_000)] if experiment.quick else SIZES:
+        data = f"synthetic:nodes={nodes},edges={edges},train={nodes // 2},hubs=true,dense=true,features=128,classes=40"
+        line = f"run {model} {data} --seeds 2 --epochs {EPOCHS} --json"
+        experiment.cell(f"{model} {nodes} {edges}", timed_command, line)
     for nodes in (500,) if experiment.quick else PAPERS:
         experiment.cell(f"load {nodes}", loading, nodes)
 

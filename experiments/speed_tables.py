@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import geometric_mean
 from typing import Any
 
-from experiments import scale, speed, width
+from experiments import scale, search_speed, speed, width
 from experiments.harness import DATASETS, TITLES, read_cells
 from experiments.peer import MODELS
 from jaxcite import Table
@@ -45,6 +45,35 @@ def training_speed() -> Table:
     return Table(
         ["Data", "Model", "Compile", "Train", "PyG stock", "PyG tuned", "PyG best", "Over tuned", "Over best"], rows
     )
+
+
+def stronger_speed() -> Table:
+    cells, rows = read_cells("speed"), []
+    for model in speed.STRONGER:
+        for data in DATASETS:
+            cell = cells[f"{model} {data}"]
+            ours, peer = cell["jaxcite"], min(cell[variant] for variant in ("tuned", "stock") if variant in cell)
+            seconds = map(_seconds, (ours["compile"], ours["train"], peer))
+            rows.append([model.upper(), TITLES[data], *seconds, _times(peer / ours["train"])])
+    return Table(["Model", "Data", "Compile", "Train", "PyG tuned", "Over tuned"], rows)
+
+
+def searches() -> Table:
+    cells, rows = read_cells("search_speed"), []
+    for recipe in search_speed.RECIPES:
+        search, sweep = cells[recipe]["search"], cells[recipe]["sweep"]
+        seconds = map(_seconds, (search["wall"], search["compile"], search["propose"], search["train"], sweep["train"]))
+        rows.append([recipe, *seconds, Number(f"{(search['propose'] + search['train']) / sweep['train']:.2f}×")])
+    return Table(["Recipe", "Whole command", "Compile", "Propose", "Train", "Plain sweep", "Search over sweep"], rows)
+
+
+def compile_by_depth() -> Table:
+    cells = read_cells("search_speed")
+    rows = [
+        [model.upper(), *(Number(f"{_seconds(cells[f'{model} {n}']['compile'])} ({n})") for n in depths)]
+        for model, depths in search_speed.DEPTHS.items()
+    ]
+    return Table(["Compile (layers)", "Deep", "Deeper"], rows)
 
 
 def older_jax_and_floor() -> Table:
@@ -88,11 +117,12 @@ def around_training() -> Table:
 
 def large_graphs() -> Table:
     cells, rows = read_cells("scale"), []
-    for model, nodes in scale.SIZES:
-        cell = cells[f"{model} {nodes}"]
+    for model, nodes, edges in scale.SIZES:
+        cell = cells[f"{model} {nodes} {edges}"]
         seconds = map(_seconds, (cell["load"], cell["compile"], cell["train"] / cell["epochs"]))
-        rows.append([model.upper(), Number(f"{nodes:,}"), *seconds, Number(f"{cell['memory']:.1f}")])
-    return Table(["Model", "Nodes", "Generate and lay out", "Compile", "An epoch of a seed", "Peak GiB"], rows)
+        sizes = Number(f"{nodes:,}"), Number(f"{edges:,}")
+        rows.append([model.upper(), *sizes, *seconds, Number(f"{cell['memory']:.1f}")])
+    return Table(["Model", "Nodes", "Edges", "Generate and lay out", "Compile", "An epoch of a seed", "Peak GiB"], rows)
 
 
 def large_tables() -> Table:

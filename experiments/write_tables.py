@@ -1,4 +1,4 @@
-"""Rewrite the tables in the README and docs/ from the result files.
+"""Rewrite the tables in the README and docs/, and the README's figure, from the result files.
 
 What stands between `<!-- table: NAME -->` and `<!-- end -->` is replaced by the table of that name.
 """
@@ -6,7 +6,7 @@ What stands between `<!-- table: NAME -->` and `<!-- end -->` is replaced by the
 import re
 from pathlib import Path
 
-from experiments import accuracy_tables, speed_tables
+from experiments import accuracy_tables, best_tables, headline_figure, speed_tables
 
 TOP = Path(__file__).parents[1]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
@@ -14,7 +14,7 @@ PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
 
 def with_tables(page: str) -> str:
     def table(match: re.Match[str]) -> str:
-        build = getattr(accuracy_tables, match[1], None) or getattr(speed_tables, match[1])
+        build = (vars(accuracy_tables) | vars(best_tables) | vars(speed_tables))[match[1]]
         return f"<!-- table: {match[1]} -->\n{build().to_markdown()}<!-- end -->"
 
     return re.sub(r"<!-- table: (\w+) -->.*?<!-- end -->", table, page, flags=re.DOTALL)
@@ -23,3 +23,4 @@ def with_tables(page: str) -> str:
 if __name__ == "__main__":
     for path in PAGES:
         path.write_text(with_tables(path.read_text(encoding="utf-8")), encoding="utf-8")
+    headline_figure.draw(TOP / "docs" / "accuracy.svg")
