@@ -17,7 +17,7 @@ def test_the_loss_follows_its_equation_and_holds_the_target_still():
     p = softmax(logits, -1)
     target = p.mean(0) ** 4 / (p.mean(0) ** 4).sum(-1, keepdims=True)
     gap = (p - target) * seen[:, None]
-    loss, gradient = jax.jit(jax.value_and_grad(Consistency(0.7, 0.25).loss))(logits, seen)
+    loss, gradient = jax.jit(jax.value_and_grad(Consistency(0.7, 0.25, 0).loss))(logits, seen)
     assert_close(loss, 0.7 * (gap**2).sum() / 12)
     assert_close(gradient, 0.7 * 2 * p * (gap - (gap * p).sum(-1, keepdims=True)) / 12)
 
@@ -30,6 +30,16 @@ def test_views_differ_and_any_model_can_use_them(small):
     once, twice, thrice = map(first_loss, (10.0, 20.0, 30.0))
     assert (twice - once > 0.01).all()
     assert_close(thrice - twice, twice - once, 1e-3)
+
+
+def test_a_warm_up_raises_the_weight_evenly_and_then_holds_it(small):
+    def losses(weight, warmup):  # With no learning, every run has the same weights and masks in each epoch.
+        options = {"consistency": weight, "consistency_warmup": warmup, "lr": 0.0, "scaling": "none"}
+        return jaxcite.fit("agnn", small, seeds=2, epochs=6, **options).runs.curves["train_loss"]
+
+    once = losses(20.0, 0) - losses(10.0, 0)
+    assert (once > 0.01).all()
+    assert_close((losses(20.0, 4) - losses(10.0, 4)) / once, np.tile([0.25, 0.5, 0.75, 1, 1, 1], (2, 1)), 1e-3)
 
 
 def test_an_inductive_run_leaves_the_test_nodes_out_of_it(small):

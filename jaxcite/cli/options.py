@@ -87,6 +87,7 @@ class Overrides:
         consistency: The weight of the consistency loss on unlabelled nodes; 0 for none.
         consistency_views: The random views that it compares.
         consistency_temperature: The temperature that sharpens their mean.
+        consistency_warmup: Epochs over which that loss rises to its full weight.
         selection: accuracy, loss, loss-and-accuracy or rising-loss, on validation.
         window: The epochs that selection by accuracy or rising-loss averages over.
         scaling: How features are scaled: auto, l1, l2 or none.
@@ -112,6 +113,7 @@ class Overrides:
     consistency: float | None = None
     consistency_views: int | None = None
     consistency_temperature: float | None = None
+    consistency_warmup: int | None = None
     selection: str | None = None
     window: int | None = None
     scaling: str | None = None

@@ -10,7 +10,13 @@ from flax import linen
 from jaxcite.nn import AGNN, GAT, GCN, MLP
 from jaxcite.training.runs import Runs
 
-NEW_SETTINGS = {"stack_decay": None, "consistency": 0.0, "consistency_views": 2, "consistency_temperature": 0.5}
+NEW_SETTINGS = {
+    "stack_decay": None,
+    "consistency": 0.0,
+    "consistency_views": 2,
+    "consistency_temperature": 0.5,
+    "consistency_warmup": 0,
+}
 MOST_UNROLLED = 6
 
 

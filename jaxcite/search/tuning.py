@@ -178,7 +178,7 @@ def _check_space(space: Space, fixed: Mapping[str, Any], configured: Configure) 
         for value in values[1:]:
             configured(first | {key: value})
     base = configured(first)
-    idle = sorted(space.keys() & {"consistency_views", "consistency_temperature"})
+    idle = sorted(space.keys() & {"consistency_views", "consistency_temperature", "consistency_warmup"})
     if idle and "consistency" not in space and not base.settings.consistency:
         raise InputError(f"{idle[0]} has no effect while consistency is 0. Set that too, or search it.")
     return base

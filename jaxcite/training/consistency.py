@@ -1,10 +1,10 @@
 """A loss that needs no labels: a model's random views of a node should agree, and be sure (Feng et al. 2020)."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Int
 
 
 class Consistency(NamedTuple):
@@ -12,6 +12,11 @@ class Consistency(NamedTuple):
 
     weight: Float[Array, ""]
     temperature: Float[Array, ""]
+    warmup: Float[Array, ""]
+
+    def at(self, epoch: Int[Array, ""]) -> Self:
+        """The weight rises evenly over `warmup` epochs, since the loss holds a model to its first, random guesses."""
+        return self._replace(weight=self.weight * (epoch / jnp.maximum(epoch, self.warmup)))
 
     def loss(self, logits: Float[Array, "views nodes classes"], seen: Float[Array, " nodes"]) -> Float[Array, ""]:
         """weight · the mean, over views and `seen` nodes, of ‖p − p̄‖².

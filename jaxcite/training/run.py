@@ -93,6 +93,7 @@ class Run:
 
     def _epoch(self, state: State, key: PRNGKeyArray, trial: Trial, problem: Problem) -> tuple[State, Curves]:
         epoch = state.outcome.epochs + 1
+        trial = trial._replace(consistency=trial.consistency.at(epoch))
         state, train_loss = self._descend(state, jax.random.fold_in(key, epoch), trial, problem["train"])
 
         val, params = problem["val"], state.variables["params"]

@@ -11,7 +11,10 @@ DecayOn = Literal["all", "first-layer", "all-but-beta"]
 Selection = Literal["accuracy", "loss", "loss-and-accuracy", "rising-loss"]
 
 MAX_EPOCHS = 1_000_000
-TRACED = ("epochs", "patience", "lr", "eps", "decay", "stack_decay", "consistency", "consistency_temperature")
+TRACED = (
+    *("epochs", "patience", "lr", "eps", "decay", "stack_decay"),
+    *("consistency", "consistency_temperature", "consistency_warmup"),
+)
 """The settings that may differ between the runs of one compilation."""
 
 
@@ -30,6 +33,7 @@ class Settings:
         consistency: The weight of the loss on unlabelled nodes; see `consistency.py`. 0 leaves it out.
         consistency_views: The random views, each with its own dropout masks, that this loss compares.
         consistency_temperature: Below 1, it sharpens the views' mean before they are drawn to it.
+        consistency_warmup: The epochs over which this loss rises to its full weight.
         selection: The rule that stops a run and chooses its weights; see `selection.py`.
         patience: Epochs without a validation record after which a run stops; 0 for never.
         window: The epochs that rules `accuracy` and `rising-loss` average over.
@@ -49,6 +53,7 @@ class Settings:
     consistency: float = 0.0
     consistency_views: int = 2
     consistency_temperature: float = 0.5
+    consistency_warmup: int = 0
     selection: Selection = "accuracy"
     patience: int = 0
     window: int = 1
@@ -67,6 +72,7 @@ class Settings:
         check_number("consistency", self.consistency, 0, 1e30)
         check_count("consistency_views", self.consistency_views, 1, 16)
         check_number("consistency_temperature", self.consistency_temperature, 1e-3, 1e3)
+        check_count("consistency_warmup", self.consistency_warmup, 0, MAX_EPOCHS)
         check_choice("decay_kind", self.decay_kind, get_args(DecayKind))
         check_choice("decay_on", self.decay_on, get_args(DecayOn))
         check_choice("selection", self.selection, get_args(Selection))

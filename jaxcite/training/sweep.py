@@ -152,7 +152,7 @@ class Sweep:
             seed=each("seed", np.uint32),
             split=each("split", np.uint32),
             adam=Adam(each("lr"), each("eps"), each("decay"), each("stack_decay")),
-            consistency=Consistency(each("consistency"), each("consistency_temperature")),
+            consistency=Consistency(each("consistency"), each("consistency_temperature"), each("consistency_warmup")),
             fields={key: each(key) for key in self._traced},
             epochs=each("epochs", np.int32),
             patience=each("patience", np.int32),
