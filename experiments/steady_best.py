@@ -1,7 +1,7 @@
 """A second round for recipe `best`, on validation nodes alone and with many more seeds.
 
-It is for the searches whose winners validate over a point lower on fresh seeds, because some of those collapse.
-Each winner runs with and without a warm-up of the consistency loss, and so do GRAND's published settings.
+It is for the three winners under which some seeds collapse. Each runs with and without a warm-up of the
+consistency loss, and so do GRAND's published settings.
 """
 
 from typing import Any
@@ -14,6 +14,7 @@ from experiments.search_best import START
 
 CELLS = ("grand cora", "grand citeseer", "gat citeseer")
 SEEDS, WARMUPS = 20, [0, 100]
+TIE = 0.001
 # The searches' rule, since validation accuracies compare only if they are chosen alike.
 PUBLISHED = {"recipe": "paper", "selection": "accuracy", "window": 10}
 
@@ -32,9 +33,14 @@ def validate(model: str, data: str, quick: bool) -> list[dict[str, Any]]:
     return rows
 
 
+def chosen(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """The highest mean. A tie goes to the warm-up, since twenty seeds can miss a rare collapse."""
+    return max(rows, key=lambda row: row["mean"] + TIE * bool(row["consistency_warmup"]))
+
+
 def main() -> None:
     experiment = Experiment("steady_best", __doc__)
-    for name in CELLS:
+    for name in CELLS[-1:] if experiment.quick else CELLS:
         experiment.cell(name, validate, *name.split(), experiment.quick)
 
 

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from experiments import search_best, settle_default
+from experiments import search_best, settle_default, steady_best
 from experiments.harness import read_cells
 from jaxcite import InputError, fit, nn
 from jaxcite.recipes.configure import configure
@@ -122,7 +122,12 @@ def test_best_is_what_validation_chose_and_elsewhere_says_that_it_is_default(set
         if search := searches.get(f"{model} {data}"):
             finished = [trial for trial in search["trials"] if len(trial[-1]) == search_best.SEEDS[data]]
             *values, _ = max(finished, key=lambda trial: round(sum(score or 0 for score in trial[-1]), 6))
-            expected = settings(model, search_best.START, data, **dict(zip(search["columns"], values, strict=False)))
+            winner = dict(zip(search["columns"], values, strict=False))
+            if second_round := read_cells("steady_best").get(f"{model} {data}"):
+                chosen = steady_best.chosen(second_round)
+                assert chosen["candidate"] == "winner"
+                winner["consistency_warmup"] = chosen["consistency_warmup"]
+            expected = settings(model, search_best.START, data, **winner)
         else:
             expected = settings(model, "default", data)
             assert "default" in best["notes"][-1]
