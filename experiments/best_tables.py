@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from experiments import published, stronger_models
+from experiments import published, steady_best, stronger_models
 from experiments.accuracy_tables import measured
 from experiments.harness import DATASETS, TITLES, read_cells
 from experiments.search_best import MODELS
@@ -81,3 +81,14 @@ def best_on_balanced_splits() -> Table:
         figures = measured(cell["best"]), measured(cell["paper"]), measured(cell["gain"], "+.2f")
         rows.append([*names, Number(cell["best"]["runs"]), *figures, _percent(on_public, "+.2f")])
     return Table(["Data", "Model", "Splits", "best", "paper", "Gain", "Gain on the public split"], rows)
+
+
+def second_round() -> Table:
+    rows = []
+    for name, candidates in read_cells("steady_best").items():
+        model, data = name.split()
+        for row in candidates:
+            figures = Number(row["consistency_warmup"]), _percent(row["mean"]), _percent(row["worst"], ".1f")
+            chosen = "yes" if row is steady_best.chosen(candidates) else ""
+            rows.append([TITLES[data], model.upper(), row["candidate"], *figures, chosen])
+    return Table(["Data", "Model", "Settings", "Warm-up", "Validation", "Worst seed", "Chosen"], rows)
