@@ -1,12 +1,13 @@
 """Recipe `pyg`, 100 seeds × 200 epochs: jaxcite beside PyTorch Geometric, cell by cell in one run.
 
-Run it on an idle machine. PyG's times are scaled up from short runs. On a GPU:
+Run it on an idle machine, from a plain install. PyG's times are scaled up from short runs. On a GPU:
 
     python -m experiments.speed --device cuda --results gpu.json
 """
 
 import sys
 import tempfile
+from statistics import median
 from typing import Any
 
 import jaxcite
@@ -16,28 +17,31 @@ from experiments.peer import MODELS, TORCH_PYTHON, pyg_seconds_an_epoch
 from experiments.timing import timed_command
 from jaxcite.ops.backend import cores
 
-SEEDS, EPOCHS = 100, 200
+SEEDS, EPOCHS, TURNS = 100, 200, 3
 # For each, the seeds a core and the epochs that jaxcite runs, and the epochs that PyG runs.
 STRONGER = {"sgc": (25, 200, 50), "appnp": (3, 200, 20), "gcnii": (1, 25, 2), "grand": (1, 200, 5)}
-VARIANTS = {"cpu": ("stock", "tuned", "cropped", "compiled"), "cuda": ("stock", "tuned", "graphed")}
+VARIANTS = {"cpu": ("stock", "cropped", "compiled"), "cuda": ("stock", "graphed")}
 
 
 def side_by_side(experiment: Experiment, model: str, data: str) -> dict[str, Any]:
     args, quick = experiment.args, experiment.quick
     line = f"run {model} {data} --recipe pyg --json " + ("--seeds 2 --epochs 3" if quick else f"--seeds {SEEDS}")
-    cell: dict[str, Any] = {"jaxcite": timed_command(line)}
-    if args.device == "cuda" and "cpu" in cell["jaxcite"]["device"]:
+
+    def in_pyg(variant: str) -> float:
+        short = (3, 5) if variant == "stock" or quick else (3 * cores(), 10 if data == "pubmed" else 50)
+        short = (5, EPOCHS) if args.device == "cuda" else short
+        an_epoch = pyg_seconds_an_epoch(args.torch_python, model, data, *short, variant=variant, device=args.device)
+        return an_epoch * SEEDS * EPOCHS
+
+    # The two sides take turns, so that a busy spell on the machine falls on both.
+    ours, tuned = zip(*((timed_command(line), in_pyg("tuned")) for _ in range(1 if quick else TURNS)), strict=True)
+    if args.device == "cuda" and "cpu" in ours[0]["device"]:
         sys.exit("JAX sees no GPU. Install the `cuda` extra.")
+    medians = {part: median(turn[part] for turn in ours) for part in ("wall", "load", "compile", "train")}
+    cell: dict[str, Any] = {"jaxcite": ours[0] | medians, "tuned": median(tuned)}
     if args.older_python:
         cell["older jax"] = timed_command(line, args.older_python)
-    for variant in ("tuned",) if quick else VARIANTS[args.device]:
-        seeds, epochs = (3, 5) if variant == "stock" or quick else (3 * cores(), 10 if data == "pubmed" else 50)
-        if args.device == "cuda":
-            seeds, epochs = 5, EPOCHS
-        an_epoch = pyg_seconds_an_epoch(
-            args.torch_python, model, data, seeds, epochs, variant=variant, device=args.device
-        )
-        cell[variant] = an_epoch * SEEDS * EPOCHS
+    cell |= {variant: in_pyg(variant) for variant in (() if quick else VARIANTS[args.device])}
     return cell | {"work": floor.work_of_an_epoch(model, jaxcite.load_dataset(data))}
 
 
