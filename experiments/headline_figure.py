@@ -25,6 +25,7 @@ def draw(path: Path) -> None:
             axes.set_xticks(places, [model.upper() for model in MODELS])
             axes.set_title(TITLES[data])
             axes.grid(axis="y")
-        all_axes[0].set_ylabel("test accuracy (%), ± 2 standard errors")
-        figure.legend(handles, ["published", "recipe paper", "recipe best"], loc="outside lower center", ncols=3)
+        all_axes[0].set_ylabel("test accuracy (%)")
+        labels = ["published", "recipe paper, ± 2 standard errors", "recipe best, ± 2 standard errors"]
+        figure.legend(handles, labels, loc="outside lower center", ncols=3)
         figure.savefig(path, metadata={"Date": None})
