@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from jaxcite.cache import cache_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
+
+# Most of the tests' time goes to tracing and compiling. `fit` passes its own level, so it runs as it does for users.
+os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0 " + os.environ.get("XLA_FLAGS", "")
+gc.set_threshold(500_000)
 
 PLANETOID = Path(os.environ.get("JAXCITE_DATA") or cache_folder("planetoid")).resolve()
 
