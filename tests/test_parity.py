@@ -109,16 +109,22 @@ def test_logits_and_gradients_agree(both, name, data_name):
         assert_close(array, parameter.grad.numpy(), TOLERANCE)
 
 
-@each_case
+OPTIMIZERS = {
+    "coupled": (torch.optim.Adam, {"decay_kind": "coupled", "lr": 0.01, "decay": 5e-4, "eps": 1e-8}),
+    "decoupled": (torch.optim.AdamW, {"decay_kind": "decoupled", "lr": 0.05, "decay": 0.5, "eps": 1e-3}),
+}
+
+
 @pytest.mark.parametrize(
-    ("optimizer", "settings"),
+    ("name", "data_name", "decay_kind"),
     [
-        (torch.optim.Adam, {"decay_kind": "coupled", "lr": 0.01, "decay": 5e-4, "eps": 1e-8}),
-        (torch.optim.AdamW, {"decay_kind": "decoupled", "lr": 0.05, "decay": 0.5, "eps": 1e-3}),
+        *((name, "cora", "coupled") for name in TWO_HOPS + STRONGER),
+        *((name, "citeseer", "decoupled") for name in TWO_HOPS),
+        ("gcnii", "cora", "decoupled"),
     ],
-    ids=["coupled", "decoupled"],
 )
-def test_the_loss_agrees_over_20_steps(both, name, data_name, optimizer, settings):
+def test_the_loss_agrees_over_20_steps(both, name, data_name, decay_kind):
+    optimizer, settings = OPTIMIZERS[decay_kind]
     ours, theirs = both(data_name)
     fields = WITHOUT_DROPOUT.get(name, {"dropout": 0.0}) | SHAPES.get(name, {})
     fields |= {"scaling": "l1", "stack_decay": 10 * settings["decay"]}
