@@ -8,6 +8,7 @@ from experiments.accuracy_tables import measured
 from experiments.harness import DATASETS, TITLES, read_cells
 from experiments.search_best import MODELS
 from jaxcite import Table
+from jaxcite.results.statistics import percent
 from jaxcite.table import MISSING, Number
 
 AIMS = {"gcn": (82.5, 71.3, 80.0), "agnn": (84.1, 72.7, 80.9), "grand": (85.0, 75.0, 81.5)}
@@ -26,10 +27,6 @@ def quoted(model: str, data: str) -> float:
 
 def _twelve_cells() -> Iterator[tuple[list[str], str, str]]:
     return (([TITLES[data], model.upper()], model, data) for data in DATASETS for model in MODELS)
-
-
-def _percent(share: float, form: str = ".2f") -> Number:
-    return Number(format(100 * share, form))
 
 
 def headline_accuracy() -> Table:
@@ -60,7 +57,7 @@ def best_on_public_split() -> Table:
         aim = AIMS[model][DATASETS.index(data)] if model in AIMS else None
         figures = cell["runs"], measured(cell), quoted(model, data), aim or MISSING
         met = MISSING if aim is None else "yes" if 100 * cell["mean"] >= aim else "no"
-        rows.append([*names, *map(Number, figures), met, _percent(cell["ensemble"], ".1f")])
+        rows.append([*names, *map(Number, figures), met, percent(cell["ensemble"], ".1f")])
     return Table(["Data", "Model", "Seeds", "best", "Published", "Aim", "Met", "Ensemble"], rows)
 
 
@@ -69,7 +66,7 @@ def best_on_validation() -> Table:
     for names, model, data in _twelve_cells():
         search = searches[f"{model} {data}"]
         means = search["validation"], scores[f"public {model} {data}"]["val"], under_paper(model, data)["val"]
-        rows.append([*names, Number(len(search["trials"])), *map(_percent, means)])
+        rows.append([*names, Number(len(search["trials"])), *map(percent, means)])
     return Table(["Data", "Model", "Trials", "Winner, in the search", "Winner, fresh seeds", "paper"], rows)
 
 
@@ -79,7 +76,7 @@ def best_on_balanced_splits() -> Table:
         cell = scores[f"balanced {model} {data}"]
         on_public = scores[f"public {model} {data}"]["mean"] - under_paper(model, data)["mean"]
         figures = measured(cell["best"]), measured(cell["paper"]), measured(cell["gain"], "+.2f")
-        rows.append([*names, Number(cell["best"]["runs"]), *figures, _percent(on_public, "+.2f")])
+        rows.append([*names, Number(cell["best"]["runs"]), *figures, percent(on_public, "+.2f")])
     return Table(["Data", "Model", "Splits", "best", "paper", "Gain", "Gain on the public split"], rows)
 
 
@@ -88,7 +85,7 @@ def second_round() -> Table:
     for name, candidates in read_cells("steady_best").items():
         model, data = name.split()
         for row in candidates:
-            figures = Number(row["consistency_warmup"]), _percent(row["mean"]), _percent(row["worst"], ".1f")
+            figures = Number(row["consistency_warmup"]), percent(row["mean"]), percent(row["worst"], ".1f")
             chosen = "yes" if row is steady_best.chosen(candidates) else ""
             rows.append([TITLES[data], model.upper(), row["candidate"], *figures, chosen])
     return Table(["Data", "Model", "Settings", "Warm-up", "Validation", "Worst seed", "Chosen"], rows)
