@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -13,6 +14,8 @@ import jaxcite
 RESULTS = Path(__file__).parent / "results"
 DATASETS = ("cora", "citeseer", "pubmed")
 TITLES = {"cora": "Cora", "citeseer": "CiteSeer", "pubmed": "PubMed"}
+# The data sets that are not benchmarks, such as arxiv-titles, are looked for beside the folder of JAXCITE_DATA.
+OTHER_DATA = Path(os.environ.get("JAXCITE_DATA", ".")).parent
 QUICK = {"seeds": 2, "epochs": 3}
 
 Cells = dict[str, Any]
@@ -61,13 +64,14 @@ class Experiment:
 
 
 def accuracy(result: jaxcite.Result) -> dict[str, Any]:
-    test = result.test_accuracy
+    """By the result's own metric."""
+    test = result.test_score
     return {
         "mean": test.mean,
         "stderr": test.stderr,
         "std": test.std,
         "median": test.median,
-        "val": result.val_accuracy.mean,
+        "val": result.val_score.mean,
         "runs": len(test.finite),
         "epochs": result.runs.epochs.mean(),
         "notes": result.notes,

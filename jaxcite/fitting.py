@@ -1,167 +1,245 @@
 """`fit`: from a model and a data set to a result."""
 
-import dataclasses
-import inspect
 import platform
+import re
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
-import numpy as np
 
-from jaxcite.data.dataset import Dataset, Split
-from jaxcite.data.load import as_dataset
-from jaxcite.data.scaling import scale
-from jaxcite.data.splits import Protocol, SplitKind, fingerprints
+from jaxcite.data.load import DataLike, as_dataset
+from jaxcite.data.protocol import Protocol, SplitKind
+from jaxcite.data.split import SplitLike
+from jaxcite.declarations import declarations, parse, take
 from jaxcite.errors import InputError, check_count
-from jaxcite.loading import load_result
-from jaxcite.nn import MODELS
+from jaxcite.jobs.configure import configure, ground_of
+from jaxcite.jobs.job import MAX_RUNS, Job, Method, Repeats, fingerprints
+from jaxcite.jobs.models import ModelLike, model_fields, model_name
+from jaxcite.nn.registry import MODELS
 from jaxcite.progress import progress_bar
-from jaxcite.recipes.configure import ModelLike, configure, describe, model_keys, plain
 from jaxcite.recipes.recipe import RecipeLike
-from jaxcite.results.checkpoint import Checkpoint
+from jaxcite.results.disk.checkpoint import Checkpoint
+from jaxcite.results.loading import read_result
 from jaxcite.results.result import Result
 from jaxcite.training import hosts
-from jaxcite.training.model_check import check_model
+from jaxcite.training.hooks import Hooks, Loss, Optimizer
 from jaxcite.training.runs import Runs
-from jaxcite.training.sweep import Job, Sweep, train
+from jaxcite.training.settings import Settings
+from jaxcite.training.sweep import check_room_for_results, compile_sweep, train
+from jaxcite.training.workload import Checked, Ticket, check, prepare, ticket
 
-MAX_RUNS = 100_000
+Variant = ModelLike | Mapping[str, Any]
 
 
 def fit(
     model: ModelLike,
-    data: Dataset | str | Path,
+    data: DataLike,
     *,
     seeds: int | None = None,
-    first_seed: int = 0,
     recipe: RecipeLike = "default",
-    split: SplitKind = "public",
-    splits: int | None = None,
-    folds: int | None = None,
-    split_seed: int = 0,
-    test_curve: bool = False,
+    split: SplitKind | SplitLike = "public",
+    loss: Loss | None = None,
+    optimizer: Optimizer | None = None,
     batch_size: int | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     progress: bool = True,
     **settings: Any,
 ) -> Result:
-    """Train a model from many seeds.
+    """Train a model from many seeds. A run depends on its seed and its split alone.
 
     Args:
-        model: One of the names in `nn.MODELS`, such as `gcn`, or a Linen module or its class.
+        model: One of the names in `nn.MODELS`, or a Linen module or its class.
         data: A data set, or a name or path for `load_dataset`.
         seeds: Runs on each split: by default 100 on a single split, and 1 on each of many.
-        first_seed: Seeds count up from this one. A run depends on its seed and its split alone.
         recipe: `default`, `paper`, `pyg`, `case-study`, `best`, a TOML file, or a `Search`.
-        split: `public`, `random`, `balanced` or `kfold`.
-        splits: Draws of a random or balanced split (20), or repeats of k-fold (1).
-        folds: Folds in k-fold (10).
-        split_seed: Which splits are drawn.
-        test_curve: Also record test accuracy at each epoch. It never affects a run.
+        split: `public`, `random`, `balanced` or `kfold`; or a `Split`, or a list of them.
+        loss: In place of cross-entropy, a function from logits and class indices to each node's loss.
+        optimizer: In place of Adam and the recipe's decay, a function from the learning rate to an optax
+            transformation.
         batch_size: Runs trained as one. By default it suits the device and its memory.
         out: A folder to save the result in. The same call resumes there after a kill, or
             returns the result if it is finished.
         overwrite: Whether to replace a run that is already in `out`.
         progress: Whether long work shows a progress bar on a terminal.
-        **settings: Overrides of the recipe, such as `epochs`, `lr` or `hidden`.
+        **settings: Whatever else `jaxcite run --help` lists: `first_seed`, `test_curve`, `splits`, `folds`,
+            `split_seed`, `train_per_class` and `val_per_class`; and overrides of the recipe, such as `metric`,
+            `epochs`, `lr` or `hidden`.
 
     >>> result = fit("gcn", "synthetic:nodes=300", seeds=2, epochs=20)
     >>> result.runs.curves["val_accuracy"].shape
     (2, 20)
     """
-    clock = [time.perf_counter()]
-    data = as_dataset(data)
-    protocol = Protocol(split, splits, folds, split_seed)
-    name, module, training, source, notes = configure(model, data, recipe, split, settings)
-    drawn = protocol.draw(data)
-    seeds = (100 if len(drawn) == 1 else 1) if seeds is None else seeds
-    check_count("seeds", seeds, 1, MAX_RUNS // len(drawn))
-    check_count("first_seed", first_seed, 0, 2**32 - seeds)
+    options: dict[str, Any] = {"seeds": seeds, "recipe": recipe, "split": split, "loss": loss, "optimizer": optimizer}
+    with hosts.together():
+        order = _order(
+            model, data, batch_size=batch_size, out=out, overwrite=overwrite, progress=progress, **options | settings
+        )
+    return _carry_out(order)
+
+
+def fit_all(
+    models: Sequence[ModelLike] | Mapping[str, Variant],
+    data: DataLike | Sequence[DataLike],
+    *,
+    out: str | Path | None = None,
+    **options: Any,
+) -> Any:
+    """`fit` several models on the same seeds and splits, ready for `compare`. All are checked before any trains.
+
+    Args:
+        models: A list; or a dict of names, each with a model or with a dict of `fit`'s arguments, such as
+            `{"model": Mine, "recipe": "paper"}`, which beat `data` and `options`.
+        data: One data set, or a list of them.
+        out: A folder, which gets a subfolder for each model, within one for each of several data sets.
+        **options: `fit`'s. A model's own setting, such as `heads`, goes to the models that have it.
+
+    Returns:
+        For a list, a list of results. For a dict, a dict of results or, on several data sets, of lists of them.
+    """
+    variants, on_one = _variants(models), isinstance(data, DataLike)
+    own_keys = {key for variant in variants.values() for key in model_fields(variant["model"])}
+    own_keys -= declarations(Settings).keys()
+    orders = []
+    with hosts.together():
+        datasets = [
+            as_dataset(each) for each in (data if isinstance(data, Sequence) and not isinstance(data, str) else [data])
+        ]
+        for dataset, place in zip(datasets, _folder_names([each.name for each in datasets]), strict=True):
+            for (name, variant), leaf in zip(variants.items(), _folder_names(list(variants)), strict=True):
+                has = model_fields(variant["model"])
+                given = {key: value for key, value in options.items() if key not in own_keys or key in has}
+                folder = None if out is None else Path(out) / ("" if on_one else place) / leaf
+                arguments: dict[str, Any] = {"data": dataset, "out": folder}
+                orders.append((name, _order(**arguments | given | variant)))
+    results = [(name, _carry_out(order)) for name, order in orders]
+    if not isinstance(models, Mapping):
+        return [result for _, result in results]
+    return dict(results) if on_one else {name: [each for owner, each in results if owner == name] for name in variants}
+
+
+class _Order(NamedTuple):
+    """A job that is known to be sound, and what is to become of it."""
+
+    job: Job
+    checked: Checked
+    notes: list[str]
+    batch_size: int | None
+    checkpoint: Checkpoint | None
+    overwrite: bool
+    progress: bool
+    seconds: float
+
+
+def _order(
+    model: ModelLike,
+    data: DataLike,
+    *,
+    recipe: RecipeLike = "default",
+    loss: Loss | None = None,
+    optimizer: Optimizer | None = None,
+    batch_size: int | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+    **options: Any,
+) -> _Order:
+    start, hooks = time.perf_counter(), Hooks(loss, optimizer)
+    ground = ground_of(as_dataset(data), take(Protocol, options))
+    repeats = parse(Repeats, take(Repeats, options)).settled(len(ground.splits))
+    overrides = {
+        key: value for key, value in options.items() if key not in declarations(Protocol) | declarations(Repeats)
+    }
+    chosen = configure(model, ground, recipe, overrides, hooks)
     if batch_size is not None:
         check_count("batch_size", batch_size, 1, MAX_RUNS)
+    checked = check(chosen.model, chosen.settings, hooks, ground.data, ground.splits)
+    method, dataset = Method.of(checked), ground.data
+    identity = fingerprints(dataset, ground.splits, method)
+    job = Job(method, dataset.name, dataset.synthetic, chosen.recipe.name, ground.protocol, repeats, identity)
+    checkpoint = None if out is None else Checkpoint(Path(out), job, overwrite=overwrite)
+    return _Order(job, checked, chosen.notes, batch_size, checkpoint, overwrite, progress, time.perf_counter() - start)
 
-    features = scale(data.features, training.scaling)
-    fingerprint = check_model(module, data, features, drawn[0].train)
-    config = plain(
-        describe(module)
-        | {"model": name, "data": data.name, "synthetic": data.synthetic, "recipe": source.name}
-        | {"seeds": seeds, "first_seed": first_seed, "test_curve": test_curve}
-        | dataclasses.asdict(protocol)
-        | dataclasses.asdict(training)
-        | {"model_fingerprint": fingerprint}
-    )
 
-    checkpoint = None
-    if out is not None:
-        with hosts.first_host_first():
-            checkpoint = Checkpoint(Path(out), config, fingerprints(data, drawn), overwrite=overwrite)
-        if checkpoint.finished:
-            if progress:
-                print(f"{out} already holds this run, so it was read and not trained again.", file=sys.stderr)
-            return load_result(out, module)
+def _carry_out(order: _Order) -> Result:
+    checked, checkpoint = order.checked, order.checkpoint
+    if checkpoint and checkpoint.finished:
+        if order.progress:
+            print(f"{checkpoint.folder} already holds this run, so it was read and not trained again.", file=sys.stderr)
+        return read_result(checkpoint.folder, checked.model)
 
-    used = [_peeking(each) for each in drawn] if training.select_on_reported_fold else drawn
-    sweep = Sweep(module, training, data, features, used, test_curve=test_curve)
-    wanted = hosts.own_share([(index, first_seed + seed) for index in range(len(drawn)) for seed in range(seeds)])
+    with hosts.together():
+        if checkpoint and hosts.is_first_host():
+            checkpoint.claim()
+    with hosts.together():
+        own, seconds = _train_own_share(order)
+    trained = order.job, checked.data, tuple(checked.splits), checked.scalers, hosts.gather(own), checked.model
+    result = Result(*trained, seconds, _versions(), tuple(order.notes))
+    with hosts.together():
+        if checkpoint and hosts.is_first_host():
+            result.save(checkpoint.folder, overwrite=order.overwrite)
+            checkpoint.discard()
+    return result
+
+
+def _train_own_share(order: _Order) -> tuple[Runs, dict[str, float]]:
+    """This host's runs, those from the checkpoint included, and the time that each step took."""
+    job, checked, checkpoint, start = order.job, order.checked, order.checkpoint, time.perf_counter()
+    workload = prepare(checked, test_curve=job.repeats.test_curve)
+    wanted = [(split, seed) for split in range(len(checked.splits)) for seed in job.repeats.each_seed()]
     batches = checkpoint.batches() if checkpoint else []
     done = {run for batch in batches for run in zip(batch.split.tolist(), batch.seed.tolist(), strict=True)}
-    remaining = [Job(*run) for run in wanted if run not in done]
-    clock.append(time.perf_counter())
+    remaining = [
+        ticket(*run, checked.model, checked.settings, checked.findings.traced)
+        for run in hosts.own_share(wanted)
+        if run not in done
+    ]
+    prepared = time.perf_counter()
 
-    def keep(_: Sequence[Job], batch: Runs) -> None:
+    def keep(_: Sequence[Ticket], batch: Runs) -> None:
         batches.append(batch)
         if checkpoint:
             checkpoint.add(batch)
 
-    shown = progress and hosts.is_first_host()
-    with progress_bar(f"{name} on {data.title}", len(remaining), enabled=shown) as advance:
-        sweep.compile(max(len(remaining), 1), batch_size)
-        clock.append(time.perf_counter())
+    shown = order.progress and hosts.is_first_host()
+    with progress_bar(f"{job.method.model} on {checked.data.title}", len(remaining), enabled=shown) as advance:
+        sweep = compile_sweep(workload, max(len(remaining), 1), order.batch_size)
+        check_room_for_results(sweep, len(wanted))
+        compiled = time.perf_counter()
         train({sweep: remaining}, advance, keep)
-    runs = hosts.gather(Runs.join(batches))
-    clock.append(time.perf_counter())
-
-    seconds = dict(zip(("load", "compile", "train"), np.diff(clock).tolist(), strict=True))
-    result = Result(config, data, drawn, runs, module, seconds, _versions(), tuple(notes))
-    if checkpoint and hosts.is_first_host():
-        result.save(checkpoint.folder, overwrite=overwrite)
-        checkpoint.discard()
-    hosts.wait_for_all()
-    return result
+    runs = Runs.join(batches)
+    load = order.seconds + prepared - start
+    return runs, {"load": load, "compile": compiled - prepared, "train": time.perf_counter() - compiled}
 
 
-def fit_all(
-    models: Sequence[ModelLike], data: Dataset | str | Path, *, out: str | Path | None = None, **options: Any
-) -> list[Result]:
-    """`fit` several models on the same seeds and splits, ready for `compare`.
-
-    A model's own setting, such as `heads`, goes to the models that have it. With `out`, each run is saved in
-    a subfolder named after its model.
-    """
-    data = as_dataset(data)
-    if isinstance(models, str) or not models:
-        raise InputError(f"Give a list of models, from: {', '.join(MODELS)}.")
-    own_keys = {key for model in models for key in model_keys(model)}
-    jobs = {}
-    for model in models:  # Refuse a mistake in the last model before training the first.
-        given = {key: value for key, value in options.items() if key not in own_keys or key in model_keys(model)}
-        settings = {key: value for key, value in given.items() if key not in inspect.signature(fit).parameters}
-        name = configure(model, data, given.get("recipe", "default"), given.get("split", "public"), settings).name
-        if name in jobs:
-            raise InputError(f"{name} is listed twice.")
-        jobs[name] = model, given
-    return [fit(model, data, out=out and Path(out) / name, **given) for name, (model, given) in jobs.items()]
+def _variants(models: Sequence[ModelLike] | Mapping[str, Variant]) -> dict[str, dict[str, Any]]:
+    """Each one's name, and its own arguments for `fit`."""
+    if not isinstance(models, Mapping | Sequence) or isinstance(models, str) or not models:
+        raise InputError(f"Give a list or a dict of models, from: {', '.join(MODELS)}.")
+    if not isinstance(models, Mapping):
+        names = list(map(model_name, models))
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"{repeated[0]} is listed twice. To compare its variants, name them in a dict.")
+        models = dict(zip(names, models, strict=True))
+    variants = {name: dict(each) if isinstance(each, Mapping) else {"model": each} for name, each in models.items()}
+    if lacking := [name for name, variant in variants.items() if "model" not in variant]:
+        raise InputError(f"The variant {lacking[0]!r} needs the key 'model'.")
+    return variants
 
 
-def _peeking(split: Split) -> Split:
-    """The AGNN paper's k-fold: nothing is held out, and the reported fold chooses the epoch."""
-    return Split(np.union1d(split.train, split.val), split.test, split.test)
+def _folder_names(names: Sequence[object]) -> list[str]:
+    """A plain name for each, different from the others even where letter case does not count."""
+    found: list[str] = []
+    for name in names:
+        plain = re.sub(r"[^\w.=-]+", "-", str(name)).strip("-.")[-100:] or "run"
+        while plain.casefold() in map(str.casefold, found):
+            plain += "+"
+        found.append(plain)
+    return found
 
 
 def _versions() -> dict[str, str]:

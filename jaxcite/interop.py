@@ -1,5 +1,6 @@
 """Graphs from, and for, other libraries. Only `to_jraph` imports one."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,25 +8,34 @@ import numpy as np
 import scipy.sparse as sp
 
 from jaxcite.data.arrays import from_arrays
-from jaxcite.data.dataset import PARTS, Dataset, Split
-from jaxcite.data.tables import from_frames
+from jaxcite.data.dataset import Dataset
+from jaxcite.data.split import PARTS, Split
+from jaxcite.data.tables.folder import from_frames
 from jaxcite.errors import InputError
 
 
 def from_networkx(graph: Any, **options: Any) -> Dataset:
     """Node attributes are read as the columns of a table: a label, perhaps a split, and features.
 
-    An attribute may be a vector. `options` are those of `from_frames`.
+    An attribute may be a vector. An edge's `weight` is kept. `options` are those of `from_frames`.
     """
     attributes = dict.fromkeys(name for _, values in graph.nodes(data=True) for name in values)
     nodes = {name: [values.get(name) for _, values in graph.nodes(data=True)] for name in attributes}
     edges = {"source": [str(edge[0]) for edge in graph.edges], "target": [str(edge[1]) for edge in graph.edges]}
+    on_edges = [values for *_, values in graph.edges(data=True)]
+    for name in dict.fromkeys(name for values in on_edges for name in values if name not in edges):
+        if name == "weight" or options.keys() & {"weight_column", "edge_columns"}:
+            edges[name] = [values.get(name, 1.0 if name == "weight" else None) for values in on_edges]
     options.setdefault("id_column", "networkx node")
-    return from_frames(nodes | {"networkx node": list(map(str, graph))}, edges, **options)
+    data = from_frames(nodes | {"networkx node": list(map(str, graph))}, edges, **options)
+    return data if graph.is_directed() else dataclasses.replace(data, graph=data.graph.without_direction())
 
 
 def from_pyg(data: Any, **options: Any) -> Dataset:
-    """A PyTorch Geometric `Data` object, with its masks if it has them. `options` are those of `from_arrays`."""
+    """A PyTorch Geometric `Data` object, with any masks, `edge_weight` and `edge_attr`.
+
+    An `edge_attr` of one number an edge serves as the weights too. `options` are those of `from_arrays`.
+    """
 
     def array(name: str) -> Any:
         tensor = getattr(data, name, None)
@@ -39,6 +49,10 @@ def from_pyg(data: Any, **options: Any) -> Dataset:
     fields = {name: array(name) for name in ("x", "y", "edge_index", *(f"{part}_mask" for part in PARTS))}
     if fields["y"] is None or fields["edge_index"] is None:
         raise InputError("A PyG Data object needs `y` and `edge_index`.")
+    weights, attributes = array("edge_weight"), array("edge_attr")
+    if weights is None and attributes is not None and attributes.size == len(attributes):
+        weights = attributes
+    options = {"weights": weights, "edge_features": attributes} | options
     return from_arrays(fields["edge_index"], fields["x"], fields["y"], **_with_split(fields, options))
 
 
@@ -46,16 +60,19 @@ def to_jraph(data: Dataset) -> Any:
     """A `GraphsTuple` with each edge in both directions and no loops.
 
     Its nodes are a dict of dense, unscaled `features`, `labels` and, if there is a split, its three masks.
+    If the edges have `weights` or `features`, they are a dict of those.
     """
     import jraph
 
     nodes = {"features": sp.csr_array(data.features).toarray(), "labels": data.labels}
     if data.split:
-        nodes |= {f"{part}_mask": np.isin(np.arange(data.num_nodes), getattr(data.split, part)) for part in PARTS}
+        parts = data.splits[0].parts.items()
+        nodes |= {f"{part}_mask": np.isin(np.arange(data.num_nodes), members) for part, members in parts}
     senders, receivers = data.graph.senders, data.graph.receivers
-    return jraph.GraphsTuple(
-        nodes, None, receivers, senders, None, np.array([data.num_nodes]), np.array([len(senders)])
-    )
+    values = {"weights": data.graph.weights, "features": data.graph.edge_features}
+    edges = {name: array for name, array in values.items() if array is not None}
+    sizes = np.array([data.num_nodes]), np.array([len(senders)])
+    return jraph.GraphsTuple(nodes, edges or None, receivers, senders, None, *sizes)
 
 
 def from_jraph(graph: Any, labels: Any = None, **options: Any) -> Dataset:
@@ -66,6 +83,8 @@ def from_jraph(graph: Any, labels: Any = None, **options: Any) -> Dataset:
     labels = nodes.get("labels") if labels is None else labels
     if labels is None or "features" not in nodes:
         raise InputError("A GraphsTuple needs nodes with the keys 'features' and 'labels', or `labels` beside it.")
+    if isinstance(graph.edges, Mapping):
+        options = {"weights": graph.edges.get("weights"), "edge_features": graph.edges.get("features")} | options
     return from_arrays([graph.senders, graph.receivers], nodes["features"], labels, **_with_split(nodes, options))
 
 
@@ -74,6 +93,6 @@ def _with_split(fields: dict[str, Any], options: dict[str, Any]) -> dict[str, An
     masks = [fields.get(f"{part}_mask") for part in PARTS]
     if masks[0] is None or "split" in options:
         return options
-    if np.ndim(masks[0]) > 1:
-        raise InputError("The masks hold several splits. Choose one of their columns.")
-    return options | {"split": Split(*(np.array([], int) if mask is None else np.flatnonzero(mask) for mask in masks))}
+    return options | {
+        "split": Split(*(np.array([], int) if mask is None else np.asarray(mask, bool) for mask in masks))
+    }

@@ -5,10 +5,10 @@ import dataclasses
 import jax
 import numpy as np
 import pytest
+from jaxcite.training.consistency import Consistency
 from scipy.special import softmax
 
 import jaxcite
-from jaxcite.training.consistency import Consistency
 from tests.helpers import assert_close, assert_same_runs
 
 

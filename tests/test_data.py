@@ -6,8 +6,8 @@ import scipy.sparse as sp
 
 import jaxcite
 from jaxcite import InputError, Split
+from jaxcite.data.protocol import Protocol, splits_fingerprint
 from jaxcite.data.scaling import scale
-from jaxcite.data.splits import Protocol, splits_fingerprint
 from tests.helpers import dataset
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import jaxcite
-from experiments.write_tables import PAGES, TOP, with_tables
+from experiments.tables.write import PAGES, TOP, with_tables
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -23,7 +23,7 @@ def anchors(page):
 @each_page
 def test_tables_are_up_to_date_and_links_lead_somewhere(page):
     text = page.read_text(encoding="utf-8")
-    assert with_tables(text) == text, "run: python -m experiments.write_tables"
+    assert with_tables(text) == text, "run: python -m experiments.tables.write"
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", text):
         target = page.parent / file if file else page
         assert target.exists(), file

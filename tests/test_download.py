@@ -12,7 +12,7 @@ import pytest
 
 from jaxcite import InputError
 from jaxcite.data import download
-from jaxcite.data.planetoid import read_pickle
+from jaxcite.data.benchmarks.planetoid import read_pickle
 
 FILES = {"ind.cora.x": b"features " * 100, "ind.cora.y": b"labels"}
 DAMAGED = {

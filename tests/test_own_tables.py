@@ -12,8 +12,8 @@ import xlsxwriter
 import jaxcite
 from jaxcite import InputError
 from jaxcite.data import table_formats
+from jaxcite.data.protocol import own_split
 from jaxcite.data.scaling import scale
-from jaxcite.data.splits import own_split
 from tests.conftest import PLANETOID
 
 NODES = """id,label,title,year,score

@@ -15,7 +15,8 @@ from tests.helpers import assert_close
 torch = pytest.importorskip("torch", reason="parity tests need the `torch` extra")
 pytest.importorskip("torch_geometric", reason="parity tests need the `torch` extra")
 
-from experiments import pyg_models, pyg_train  # noqa: E402
+from experiments.peer import models as pyg_models  # noqa: E402
+from experiments.peer import train as pyg_train  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse (CSR|invariant)")
 

@@ -2,11 +2,11 @@ import dataclasses
 import json
 
 import pytest
+from jaxcite.recipes.configure import configure
 
-from experiments import search_best, settle_default, steady_best
+from experiments.accuracy import search_best, settle_default, steady_best
 from experiments.harness import read_cells
 from jaxcite import InputError, fit, nn
-from jaxcite.recipes.configure import configure
 from jaxcite.recipes.recipe import NAMES, SELECTORS
 
 

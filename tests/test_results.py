@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+from jaxcite.recipes.configure import configure
 from scipy import stats
 
 import jaxcite
 from jaxcite import InputError, Scores
-from jaxcite.recipes.configure import configure
 from jaxcite.results import checkpoint, storage
 from jaxcite.training import sweep
 from tests.helpers import assert_close, assert_same_runs, with_runs

@@ -12,10 +12,9 @@ import scipy.sparse as sp
 from jaxtyping import Bool, Float, Int
 
 from jaxcite.analysis.accuracy import DEGREE_STARTS, degree_buckets
-from jaxcite.data.dataset import UNLABELLED
+from jaxcite.data.split import UNLABELLED
 from jaxcite.errors import InputError, check_count
-from jaxcite.nn import AGNN, GAT
-from jaxcite.nn.depth import in_stack
+from jaxcite.nn.traits import traits_of
 from jaxcite.results.result import Result
 from jaxcite.results.statistics import Scores
 from jaxcite.training.inference import Attention
@@ -62,8 +61,10 @@ class Neighbourhood(NamedTuple):
 
 
 def has_attention(result: Result) -> bool:
-    """Whether the model is GAT or AGNN. A user's layer that sows `attention` can be analysed too."""
-    return isinstance(result.model, GAT | AGNN)
+    """Whether the model says that it has any, in a run without direction. Any layer that sows it can be analysed."""
+    return (
+        result.model is not None and traits_of(result.model).has_attention and not result.job.method.training.directed
+    )
 
 
 def edge_relevance(result: Result, layer: int = -1) -> Relevance:
@@ -100,13 +101,10 @@ def attention_by_degree(result: Result, layer: int = -1, starts: Sequence[int] =
 
 
 def learned_betas(result: Result) -> Float[np.ndarray, "runs steps"]:
-    """AGNN's β at each step, the fixed ones included."""
-    if not isinstance(result.model, AGNN):
-        raise InputError(f"Only AGNN has a β; {result.name} does not.")
-    runs, fixed = result.sound_runs, result.model.fixed_betas[: result.model.layers]
-    params, learned = runs.weights["params"], range(len(fixed), result.model.layers)
-    steps = [params[name]["step"] for name in params if in_stack([name])] or [params[f"step_{n}"] for n in learned]
-    return np.column_stack([np.tile(fixed, (len(runs), 1)), *(step["beta"] for step in steps)])
+    """The β of each attention step, the fixed ones included."""
+    if not hasattr(result.module, "betas"):
+        raise InputError(f"{result.name} has no β.")
+    return result.module.betas(result.sound_runs.weights["params"])
 
 
 def neighbourhood(result: Result, node: int) -> Neighbourhood:
@@ -137,6 +135,8 @@ def _layers(result: Result) -> list[Layer]:
     """All that needs the weights, from one pass over the runs that holds one run at a time."""
     if result in _read_before:
         return _read_before[result]
+    if result.job.method.training.directed:
+        raise InputError("A directed run has attention for each direction. Read it with result.attention().")
     runs, total, shares = result.sound_runs, np.zeros(()), []
     for layers in result.all_attention():
         weights = np.array([layer.weight.mean(axis=1) for layer in layers])

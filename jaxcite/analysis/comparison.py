@@ -1,34 +1,41 @@
-"""Several models side by side: their scores, and which differences are real."""
+"""Several models side by side on one data set: their scores, and which differences are real."""
 
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from jaxcite.analysis.differences import are_paired, holm, node_margin, paired_gap, unpaired_gap
+from jaxcite.analysis.differences import Gap, are_paired, gap, holm
 from jaxcite.errors import InputError
+from jaxcite.metrics import METRICS
 from jaxcite.results.result import Result
-from jaxcite.results.statistics import Interval, Scores, percent
-from jaxcite.table import MISSING, Number, Table
+from jaxcite.results.statistics import Interval, Scores
+from jaxcite.table import MISSING, Number, Table, percent
 
 Entry = Result | Scores
 
 SIGNIFICANCE = 0.05
+KEY = (
+    "The 95% intervals and p are for other nodes of the graph: they count the finite test set, the seeds and the\n"
+    "overlap of splits. 'stderr' and 'std' are over seeds or splits alone, as papers give them."
+)
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The test accuracy of `first` less that of `second`, in shares. `first` has the higher mean.
+    """The test score of `first` less that of `second`, in shares. `first` has the higher mean.
 
     Attributes:
-        paired: Whether runs were matched by split and seed. Otherwise Welch's test was used.
-        interval: The 95% interval over runs, not corrected for the number of pairs.
-        p_holm: `p_value` after Holm's correction over all pairs.
-        node_margin: Half the 95% interval that the finite test set adds, if both had the same one.
+        paired: Whether runs were matched by split and seed.
+        interval: The 95% interval for other nodes of the graph, not corrected for the number of pairs.
+        p_holm: `p_value`, which goes with that interval, after Holm's correction over all pairs.
+        runs_interval: The interval over seeds or splits alone, which holds for these very test nodes.
+        runs_p_holm: `runs_p_value`, which goes with that one, after the correction.
+        node_margin: Half the 95% interval that the finite test set alone gives, if its nodes are known.
     """
 
     first: str
@@ -38,27 +45,68 @@ class Difference:
     interval: Interval | None
     p_value: float | None
     p_holm: float | None
+    runs_interval: Interval | None
+    runs_p_value: float | None
+    runs_p_holm: float | None
     node_margin: float | None
 
     @property
+    def is_real(self) -> bool:
+        return self.p_holm is not None and self.p_holm < SIGNIFICANCE
+
+    @property
     def verdict(self) -> str:
-        if self.mean is None or self.p_holm is None:
+        if self.p_holm is None:
             return "too few different runs to tell"
-        if self.p_holm >= SIGNIFICANCE:
-            return "cannot be told apart"
-        if self.node_margin is not None and abs(self.mean) <= self.node_margin:
+        if self.is_real:
+            return "better over runs" if self.node_margin is None else "better"
+        if self.runs_p_holm is not None and self.runs_p_holm < SIGNIFICANCE:
             return "better on these test nodes only"
-        return "better over runs" if self.node_margin is None else "better"
+        return "cannot be told apart"
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
+    """
+    Attributes:
+        scores: Each entry's test scores, by `metric`.
+    """
+
     entries: dict[str, Entry]
+    metric: str
+    scores: dict[str, Scores]
     differences: list[Difference]
+
+    @classmethod
+    def of(cls, entries: Mapping[str, Entry], metric: str | None) -> "Comparison":
+        """Test every pair of entries, which are on one data set or on copies of it."""
+        metrics = {entry.metric for entry in entries.values() if isinstance(entry, Result)}
+        if metric is None and len(metrics) > 1:
+            raise InputError(
+                f"These results have different metrics ({', '.join(sorted(metrics))}). Name one with metric=."
+            )
+        metric = metric or next(iter(metrics), "accuracy")
+        scores = {name: _scores(entry, metric) for name, entry in entries.items()}
+        ranked = sorted(entries, key=lambda name: -(scores[name].mean or 0))
+        pairs = [
+            (one, other, _are_paired(entries[one], entries[other])) for one, other in itertools.combinations(ranked, 2)
+        ]
+        gaps = [gap(scores[one], scores[other], paired=paired) for one, other, paired in pairs]
+        on_nodes = _corrected([each.on_other_nodes.p_value for each in gaps])
+        over_runs = _corrected([each.over_runs.p_value for each in gaps])
+        return cls(dict(entries), metric, scores, list(map(_difference, pairs, gaps, on_nodes, over_runs)))
 
     @property
     def results(self) -> dict[str, Result]:
         return {name: entry for name, entry in self.entries.items() if isinstance(entry, Result)}
+
+    @property
+    def leaders(self) -> list[str]:
+        """The entry with the best mean, and those that cannot be told from it."""
+        scored = [name for name, scores in self.scores.items() if scores.mean is not None]
+        best = max(scored, key=lambda name: self.scores[name].mean or 0, default=None)
+        beaten = {each.second for each in self.differences if each.first == best and each.is_real}
+        return [name for name in scored if name not in beaten]
 
     @property
     def notes(self) -> list[str]:
@@ -74,16 +122,28 @@ class Comparison:
             notes.append("Runs that do not share their splits and seeds are not paired, but given Welch's test.")
         return notes
 
+    @property
+    def setting(self) -> str:
+        return "; ".join(dict.fromkeys(result.heading() for result in self.results.values()))
+
     def scores_table(self) -> Table:
+        title, on_many_splits = METRICS[self.metric].title, not all(each.on_one_split for each in self.scores.values())
+        columns = ["model", "runs", title, "95% low", "95% high", "test nodes", "stderr", "std"]
         rows = []
-        for name, entry in self.entries.items():
-            scores, margin = _scores(entry), node_margin(entry) if isinstance(entry, Result) else None
-            figures = scores.mean, scores.stderr, *(scores.interval or (None, None)), scores.std, margin
-            spreads = (scores.std_between_splits, scores.std_between_seeds) if self._on_many_splits else ()
-            rows.append([name, Number(len(scores.finite)), *map(percent, (*figures, *spreads))])
-        columns = ["model", "runs", "accuracy", "stderr", "95% low", "95% high", "std", "nodes ±"]
-        columns += ["std splits", "std seeds"] * self._on_many_splits
-        return Table(columns, rows, f"Test accuracy (%). {self._setting()}", self.notes)
+        for name, scores in self.scores.items():
+            estimate = map(percent, (scores.mean, *(scores.interval or (None, None))))
+            nodes = Number(MISSING if scores.nodes is None else scores.nodes)
+            rows.append(
+                [name, Number(len(scores.finite)), *estimate, nodes, percent(scores.stderr), percent(scores.std)]
+            )
+            if on_many_splits:
+                rows[-1] += [percent(scores.std_between_splits), percent(scores.std_between_seeds)]
+        if on_many_splits:
+            columns += ["std splits", "std seeds"]
+        caption = f"Test {title} (%). {self.setting}"
+        if rates := sorted({percent(result.majority_rate) for result in self.results.values()}):
+            caption += f". Majority rate {', '.join(rates)}"
+        return Table(columns, rows, caption, self.notes)
 
     def differences_table(self) -> Table:
         rows = [
@@ -92,22 +152,18 @@ class Comparison:
                 each.second,
                 *(percent(value, "+.2f") for value in (each.mean, *(each.interval or (None, None)))),
                 Number(MISSING if each.p_holm is None else f"{each.p_holm:.2g}"),
-                percent(each.node_margin),
-                each.verdict + ("" if each.paired else " (unpaired)"),
+                each.verdict if each.paired else f"{each.verdict} (unpaired)",
             ]
             for each in self.differences
         ]
-        columns = ["model", "against", "difference", "95% low", "95% high", "Holm p", "nodes ±", "verdict"]
-        return Table(columns, rows, f"Differences in test accuracy (points). {self._setting()}", self.notes)
+        columns = ["model", "against", "difference", "95% low", "95% high", "Holm p", "verdict"]
+        caption = f"Differences in test {METRICS[self.metric].title} (points). {self.setting}"
+        return Table(columns, rows, caption, self.notes, naming_columns=2)
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            "models": {
-                name: entry.to_dict() | {"node_margin": node_margin(entry)}
-                if isinstance(entry, Result)
-                else {"test_accuracy": entry.to_dict()}
-                for name, entry in self.entries.items()
-            },
+            "metric": self.metric,
+            "models": {name: self._entry_as_dict(name) for name in self.entries},
             "differences": [dataclasses.asdict(each) | {"verdict": each.verdict} for each in self.differences],
             "notes": self.notes,
         }
@@ -122,55 +178,26 @@ class Comparison:
 
     __repr__ = __str__
 
-    @property
-    def _on_many_splits(self) -> bool:
-        return not all(_scores(entry).on_one_split for entry in self.entries.values())
+    def _repr_html_(self) -> str:
+        return self.scores_table().to_html() + dataclasses.replace(self.differences_table(), caption=KEY)._repr_html_()
 
-    def _setting(self) -> str:
-        headings = dict.fromkeys(result.heading() for result in self.results.values())
-        return "; ".join(headings)
-
-
-KEY = (
-    "'95%' is the uncertainty from seeds and splits. 'nodes ±' is the 95% margin from testing on\n"
-    "a finite set of nodes, which more seeds do not shrink."
-)
+    def _entry_as_dict(self, name: str) -> dict[str, Any]:
+        entry, scores = self.entries[name], self.scores[name]
+        if not isinstance(entry, Result):
+            return dict.fromkeys(
+                ["test_score", "test_accuracy"] if self.metric == "accuracy" else ["test_score"], scores.to_dict()
+            )
+        variance = None if scores.sample is None else scores.sample.variance
+        return entry.to_dict() | {"node_margin": None if variance is None else variance.reach}
 
 
-def compare(entries: Iterable[Result] | Mapping[str, Entry], outside: Mapping[str, Scores] | None = None) -> Comparison:
-    """Test every pair of models.
-
-    Args:
-        entries: Results on one data set, as a list, or as a dict that names them.
-        outside: Further rows, from `read_scores`.
-    """
-    named: dict[str, Entry] = dict(entries) if isinstance(entries, Mapping) else dict(name_results(list(entries)))
-    for name, scores in (outside or {}).items():
-        named[f"{name} (outside)" if name in named else name] = scores
-    if not named or not all(isinstance(entry, Entry) for entry in named.values()):
-        raise InputError("compare takes results from `fit`, and scores from `read_scores`.")
-    graphs = {entry.data.fingerprint: entry.data.title for entry in named.values() if isinstance(entry, Result)}
-    if len(graphs) > 1:
-        raise InputError(f"Results on different data cannot be compared: {', '.join(graphs.values())}.")
-
-    ranked = sorted(named, key=lambda name: -(_scores(named[name]).mean or 0))
-    differences = [_difference(first, second, named) for first, second in itertools.combinations(ranked, 2)]
-    corrected = iter(holm(np.array([each.p_value for each in differences if each.p_value is not None])).tolist())
-    return Comparison(
-        named,
-        [each if each.p_value is None else dataclasses.replace(each, p_holm=next(corrected)) for each in differences],
-    )
-
-
-def name_results(results: list[Result]) -> dict[str, Result]:
+def name_results(results: Sequence[Result]) -> dict[str, Result]:
     """Each result under its model's name, with what tells it from others of that model."""
-    if not all(isinstance(result, Result) for result in results):
-        raise InputError("Only results from `fit` or `load_result` can go in the list.")
     named, uses = {}, Counter[str]()
     for result in results:
         siblings = [other.config for other in results if _kind(other) == _kind(result)]
         varying = [key for key, value in result.config.items() if any(each.get(key) != value for each in siblings)]
-        telling = [key for key in ("recipe", "split") if key in varying] or varying[:3]
+        telling = [key for key in ("data", "recipe", "split") if key in varying] or varying[:3]
         name = " ".join([_kind(result), *(f"{key}={result.config[key]}" for key in telling)])
         uses[name] += 1
         named[name if uses[name] == 1 else f"{name} ({uses[name]})"] = result
@@ -181,14 +208,22 @@ def _kind(result: Result) -> str:
     return f"{result.name} tuned" if result.search else result.name
 
 
-def _scores(entry: Entry) -> Scores:
-    return entry.test_accuracy if isinstance(entry, Result) else entry
+def _scores(entry: Entry, metric: str) -> Scores:
+    if not isinstance(entry, Result):
+        return entry
+    return entry.test_score if metric == entry.metric else entry.score(metric)
 
 
-def _difference(first: str, second: str, entries: dict[str, Entry]) -> Difference:
-    one, other = entries[first], entries[second]
-    paired, margin = False, None
-    if isinstance(one, Result) and isinstance(other, Result) and one.fingerprints == other.fingerprints:
-        paired, margin = are_paired(one, other), node_margin(one, other)
-    gap = (paired_gap if paired else unpaired_gap)(_scores(one), _scores(other))
-    return Difference(first, second, paired, gap.mean, gap.interval, gap.p_value, None, margin)
+def _are_paired(one: Entry, other: Entry) -> bool:
+    return isinstance(one, Result) and isinstance(other, Result) and are_paired(one, other)
+
+
+def _corrected(p_values: list[float | None]) -> list[float | None]:
+    corrected = iter(holm(np.array([each for each in p_values if each is not None])).tolist())
+    return [None if each is None else next(corrected) for each in p_values]
+
+
+def _difference(pair: tuple[str, str, bool], found: Gap, p_holm: float | None, runs_p_holm: float | None) -> Difference:
+    nodes, runs = found.on_other_nodes, found.over_runs
+    tests = nodes.interval, nodes.p_value, p_holm, runs.interval, runs.p_value, runs_p_holm
+    return Difference(*pair, found.mean, *tests, found.node_margin)

@@ -1,31 +1,46 @@
 """The difference between two models, and how sure it is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Float
 from scipy.special import stdtr
 
 from jaxcite.results.result import Result
-from jaxcite.results.statistics import Interval, Scores, t_interval
-
-NORMAL_95 = 1.959964
+from jaxcite.results.statistics import Interval, Scores, Variance
 
 
 @dataclass(frozen=True)
-class Gap:
-    """A difference in mean accuracy, with its 95% interval and two-sided p-value if there are runs enough."""
+class TTest:
+    """A difference's 95% interval and two-sided p-value, where there is enough to go on."""
 
-    mean: float | None
     interval: Interval | None = None
     p_value: float | None = None
 
 
+NO_TEST = TTest()
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A difference in mean score.
+
+    Attributes:
+        on_other_nodes: The test that counts the test nodes as a sample, and the overlap of splits.
+        over_runs: The one that counts seeds and splits alone, as papers do.
+        node_margin: Half of the 95% interval that the test nodes alone give, if they are known.
+    """
+
+    mean: float | None
+    on_other_nodes: TTest = NO_TEST
+    over_runs: TTest = NO_TEST
+    node_margin: float | None = None
+
+
 def are_paired(one: Result, other: Result) -> bool:
-    """Whether the two saw the same graph and splits and, on a single split, the same seeds."""
-    return one.fingerprints == other.fingerprints and (
-        len(one.splits) > 1 or np.array_equal(one.runs.seed, other.runs.seed)
-    )
+    """Whether the two saw the same nodes and splits and, on a single split, the same seeds."""
+    same_splits = (one.data.lineage, one.fingerprints["split"]) == (other.data.lineage, other.fingerprints["split"])
+    return same_splits and (len(one.splits) > 1 or np.array_equal(one.runs.seed, other.runs.seed))
 
 
 def paired_scores(one: Scores, other: Scores) -> Scores:
@@ -43,24 +58,24 @@ def paired_scores(one: Scores, other: Scores) -> Scores:
     return Scores(means(one) - means(other), splits)
 
 
-def paired_gap(one: Scores, other: Scores) -> Gap:
-    """Student's paired t-test."""
-    difference = paired_scores(one, other)
-    return _t_test(difference.mean, difference.stderr, len(difference.units) - 1)
-
-
-def unpaired_gap(one: Scores, other: Scores) -> Gap:
-    """Welch's t-test."""
+def gap(one: Scores, other: Scores, *, paired: bool) -> Gap:
+    """Over runs this is Student's paired t-test, or else Welch's. The nodes' variance is then added to the runs'."""
     if one.mean is None or other.mean is None:
         return Gap(None)
-    if one.stderr is None or other.stderr is None:
-        return Gap(one.mean - other.mean)
-    variances, freedoms = (
-        np.square([one.stderr, other.stderr]),
-        np.array([len(one.units), len(other.units)]) - 1,
-    )
-    freedom = variances.sum() ** 2 / (variances**2 / freedoms).sum() if variances.any() else freedoms.sum()
-    return _t_test(one.mean - other.mean, float(variances.sum() ** 0.5), float(freedom))
+    sides = [replace(paired_scores(one, other), sample=one.sample)] if paired else [one, other]
+    mean = sides[0].mean if paired else one.mean - other.mean
+    if mean is None:
+        return Gap(None)
+    over_runs = NO_TEST
+    if all(side.variance_over_runs for side in sides):
+        over_runs = _t_test(mean, Variance.total(*(side.variance_over_runs for side in sides)))
+    if (nodes := _variance_from_nodes(one, other)) is None:
+        return Gap(mean, over_runs, over_runs)
+    # With a single run there is no telling how much of the gap is its seed's.
+    if not all(side.variance_over_runs for side in sides):
+        return Gap(mean, node_margin=nodes.reach)
+    total = Variance.total(nodes, *(side.variance_with_overlap for side in sides))
+    return Gap(mean, _t_test(mean, total), over_runs, nodes.reach)
 
 
 def holm(p_values: Float[np.ndarray, " tests"]) -> Float[np.ndarray, " tests"]:
@@ -74,34 +89,18 @@ def holm(p_values: Float[np.ndarray, " tests"]) -> Float[np.ndarray, " tests"]:
     return np.minimum(stepped, 1)[np.argsort(order)]
 
 
-def node_margin(result: Result, baseline: Result | None = None) -> float | None:
-    """Half the 95% interval that comes from the test nodes being a sample: more seeds do not shrink it.
-
-    With a `baseline` on the same splits, it is that of the difference, node by node. Nodes are taken
-    as independent, which linked nodes are not quite, so it is if anything too small.
-    """
-    results = [result] if baseline is None else [result, baseline]
-    tested = np.unique(np.concatenate([split.test for split in result.splits]))
-    if len(tested) < 2 or any(each.runs.diverged.all() for each in results):
-        return None
-    pull = _pull_of_nodes(result) - (0 if baseline is None else _pull_of_nodes(baseline))
-    return NORMAL_95 * float(np.sqrt((pull**2).sum() * len(tested) / (len(tested) - 1)))
+def _variance_from_nodes(one: Scores, other: Scores) -> Variance | None:
+    if one.sample is not None and other.sample is not None:
+        return one.sample.less(other.sample).variance
+    known = one.sample or other.sample
+    variance = None if known is None else known.variance
+    # Scores from elsewhere are taken to vary as much, and independently.
+    return None if variance is None else variance._replace(value=2 * variance.value)
 
 
-def _pull_of_nodes(result: Result) -> Float[np.ndarray, " nodes"]:
-    """How far each test node pulls the mean accuracy from its value. The pulls sum to 0."""
-    runs, pull = result.sound_runs, np.zeros(result.data.num_nodes)
-    splits = np.unique(runs.split)
-    for split in splits:
-        nodes = result.splits[split].test
-        correct = (runs.predictions[runs.split == split][:, nodes] == result.data.labels[nodes]).mean(axis=0)
-        pull[nodes] += (correct - correct.mean()) / (len(nodes) * len(splits))
-    return pull
-
-
-def _t_test(mean: float | None, stderr: float | None, freedom: float) -> Gap:
-    # Accuracies come in steps, so a few runs can agree exactly by chance. That is no proof.
-    if mean is None or stderr is None or (mean != 0 and stderr < 1e-12):
-        return Gap(mean)
-    p_value = 2 * stdtr(freedom, -abs(mean) / stderr) if stderr else 1.0
-    return Gap(mean, t_interval(mean, stderr, freedom), float(p_value))
+def _t_test(mean: float, variance: Variance) -> TTest:
+    stderr = variance.value**0.5
+    if stderr < 1e-12:  # Scores come in steps, so a few runs can agree exactly by chance. That is no proof.
+        return NO_TEST if mean else TTest((0.0, 0.0), 1.0)
+    interval = max(mean - variance.reach, -1), min(mean + variance.reach, 1)
+    return TTest(interval, float(2 * stdtr(variance.freedom, -abs(mean) / stderr)))

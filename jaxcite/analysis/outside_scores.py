@@ -2,15 +2,14 @@
 
 import dataclasses
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
+from jaxcite.data.tables.formats import read_table
+from jaxcite.data.tables.table_file import TableFile
 from jaxcite.errors import InputError, some_of
 from jaxcite.results.statistics import Scores
-
-if TYPE_CHECKING:
-    from jaxcite.data.table_file import TableFile
 
 ACCURACY = ("test_accuracy", "test_acc", "accuracy_test", "acc_test", "test_score", "test", "accuracy", "acc", "score")
 MODEL = ("model", "method")
@@ -28,8 +27,6 @@ def read_scores(*paths: str | Path) -> dict[str, Scores]:
     a row of the comparison for each of its values; otherwise the row is named after the file. With
     a `split` column, splits are the independent unit, as they are for jaxcite's own runs.
     """
-    from jaxcite.data.table_formats import read_table
-
     rows: dict[str, Scores] = {}
     for path in map(Path, paths):
         for name, scores in _read(read_table(path, (*ACCURACY, *SEED)), path.name.split(".")[0]).items():
@@ -37,15 +34,14 @@ def read_scores(*paths: str | Path) -> dict[str, Scores]:
     return rows
 
 
-def _read(table: "TableFile", name: str) -> dict[str, Scores]:
+def _read(table: TableFile, name: str) -> dict[str, Scores]:
     scores = _accuracies(table)
 
     def labels(names: tuple[str, ...], otherwise: str) -> np.ndarray:
         if (found := table.find(names)) is None:
             return np.full(len(scores), otherwise)
-        for row in table.cells[found].is_null().arg_true()[:1]:
-            raise table.error(row, f"column {found!r} is blank.")
-        return table.text(found).to_numpy().astype(str)
+        table.refuse_any(table.cells[found].is_null(), f"column {found!r} is blank.")
+        return table.text(found).str.replace_all(r"\s+", " ").to_numpy().astype(str)
 
     models, splits, seeds = labels(MODEL, name), labels(SPLIT, ""), labels(SEED, "")
     for kind in ONE_VALUE:
@@ -66,7 +62,7 @@ def _read(table: "TableFile", name: str) -> dict[str, Scores]:
     }
 
 
-def _accuracies(table: "TableFile") -> np.ndarray:
+def _accuracies(table: TableFile) -> np.ndarray:
     columns = table.cells.columns
     column = table.find(ACCURACY) or (columns[0] if len(columns) == 1 else None)
     if column is None or table.cells.is_empty():
@@ -78,6 +74,8 @@ def _accuracies(table: "TableFile") -> np.ndarray:
     scores = bare.numbers([column])[:, 0]
     in_percent = written.str.ends_with("%").any() or "%" in column or np.median(scores) > 1
     low, high = (1, 100) if in_percent else (0, 1)
-    for row in np.flatnonzero((scores < low) | (scores > high))[:1].tolist():
-        raise table.error(row, f"{scores[row]:g} is not an accuracy from {low} to {high}, as the others are.")
+    table.refuse_any(
+        pl.Series((scores < low) | (scores > high)),
+        lambda row: f"{scores[row]:g} is not an accuracy from {low} to {high}, as the others are.",
+    )
     return scores / high

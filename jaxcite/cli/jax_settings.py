@@ -5,7 +5,9 @@ import hashlib
 import io
 import os
 import platform
+import re
 import sys
+from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
@@ -23,14 +25,32 @@ def _join_hosts() -> None:
     """Join the other processes of a Slurm, MPI or TPU job. Only the first of them prints."""
     import jax
 
+    # JAX would catch SIGTERM, for a program that polls for it. A sweep has saved its batches, and can just end.
+    jax.config.update("jax_enable_preemption_service", False)
     try:
-        jax.distributed.initialize()
+        jax.distributed.initialize(local_device_ids=own_gpus(os.environ))
     except ValueError as error:
         raise InputError(f"--distributed found no Slurm, MPI or TPU job to join: {error}") from None
     # JAX's CPU collectives announce themselves on standard output, which is for results alone.
     results = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     sys.stdout = results if jax.process_index() == 0 else io.StringIO()
+
+
+def own_gpus(environment: Mapping[str, str]) -> list[int] | None:
+    """This process's share of the GPUs that Slurm shows it. Left to itself, JAX takes one a process."""
+    visible, tasks = environment.get("CUDA_VISIBLE_DEVICES"), environment.get("SLURM_STEP_TASKS_PER_NODE")
+    if "JAX_LOCAL_DEVICE_IDS" in environment or "SLURM_LOCALID" not in environment or not visible:
+        return None
+    # "2(x3),1" is two tasks on each of three nodes, and one on the last.
+    groups = re.findall(r"(\d+)(?:\(x(\d+)\))?", tasks or environment.get("SLURM_TASKS_PER_NODE", ""))
+    on_each_node = [int(count) for count, nodes in groups for _ in range(int(nodes or 1))]
+    if not on_each_node:
+        return None
+    gpus, sharing = len(visible.split(",")), on_each_node[int(environment.get("SLURM_NODEID", 0))]
+    if gpus < sharing or "SLURM_GPUS_PER_TASK" in environment:  # Slurm has dealt them out itself.
+        return list(range(gpus))
+    return list(range(int(environment["SLURM_LOCALID"]), gpus, sharing))
 
 
 def _keep_compilations() -> None:

@@ -14,8 +14,10 @@ class Columns:
         id_column: The nodes' ids.
         label_column: Their classes. A blank cell means "predict this".
         split_column: train, val or test.
-        source_column: One end of each edge.
-        target_column: The other end.
+        source_column: The citing end of each edge.
+        target_column: The cited end.
+        weight_column: The edges' weights.
+        edge_columns: Columns of the edges that are their features, with commas between.
         text_columns: Columns to read as text, even if they look like numbers, with commas between.
         ignore_columns: Columns of the nodes that are not features, with commas between.
         unlabelled: What stands for "no label", beside a blank cell.
@@ -26,6 +28,8 @@ class Columns:
     split_column: str | None = None
     source_column: str | None = None
     target_column: str | None = None
+    weight_column: str | None = None
+    edge_columns: list[str] | None = None
     text_columns: list[str] | None = None
     ignore_columns: list[str] | None = None
     unlabelled: str | None = None

@@ -2,45 +2,61 @@
 
 import dataclasses
 import inspect
+import io
 import tomllib
 from pathlib import Path
 from typing import Any
 
-from jaxcite.data.arrays import load_npz
+from jaxcite.data.benchmarks.download import files_of
+from jaxcite.data.benchmarks.planetoid import read_planetoid
+from jaxcite.data.benchmarks.registry import BENCHMARKS, Benchmark
 from jaxcite.data.columns import Columns
 from jaxcite.data.dataset import Dataset
-from jaxcite.data.planetoid import CLASS_NAMES, load_planetoid
+from jaxcite.data.npz import read_npz
+from jaxcite.data.split import OwnSplits
 from jaxcite.data.synthetic import synthetic
 from jaxcite.errors import InputError, check_choice
+from jaxcite.outputs import protect_input
+
+DataLike = Dataset | str | Path
+
+NAMES = (*BENCHMARKS, "synthetic")
 
 
-def load_dataset(name: str | Path, *, like: Dataset | None = None, **options: Any) -> Dataset:
-    """Load `cora`, `citeseer`, `pubmed` or `synthetic`, in any letter case, or your own graph by its path.
+def load_dataset(
+    name: str | Path, *, like: Dataset | None = None, largest_component: bool = False, **options: Any
+) -> Dataset:
+    """Load a benchmark or `synthetic` by its name, in any letter case, or your own graph by its path.
 
-    The first three are downloaded on first use, or read from the folder that `JAXCITE_DATA` names.
+    A benchmark is downloaded on first use, or read from the folder that `JAXCITE_DATA` names.
 
     Args:
-        name: A name; a folder with tables `nodes` and `edges`, or a LINQS pair; or a gnn-benchmark .npz file.
+        name: A name; a folder with tables `nodes` and `edges`, or a LINQS pair; or an .npz file.
         like: A trained result's `data`, to read tables with its columns, vocabulary and classes.
+        largest_component: Keep only the largest connected part of the graph.
         **options: For `synthetic`, those of `jaxcite.synthetic`, which may also follow a colon. For
             tables, the names of columns, such as `label_column`.
 
     >>> load_dataset("synthetic:nodes=300,signal=0").num_nodes
     300
     """
-    names = [*CLASS_NAMES, "synthetic"]
-    if isinstance(name, str) and name.strip().lower().partition(":")[0] in names:
-        return _built_in(name, options)
-    path = Path(name).expanduser()
-    if path.is_dir():
-        from jaxcite.data.tables import load_folder
+    is_name = isinstance(name, str) and name.strip().lower().partition(":")[0] in NAMES
+    data = _built_in(str(name), options) if is_name else _from_path(Path(name).expanduser(), like, options)
+    return data.largest_component() if largest_component else data
 
-        return load_folder(path, Columns.of(options), like)
+
+def _from_path(path: Path, like: Dataset | None, options: dict[str, Any]) -> Dataset:
+    if path.is_dir():
+        from jaxcite.data.tables.folder import load_folder  # It imports polars, which a benchmark does without.
+
+        name = f"./{path}" if str(path).lower() in NAMES else str(path)
+        return load_folder(name, path, Columns.of(options), like)
     if not path.exists():
-        check_choice("data set", str(name), [*names, "or the path of a folder or an .npz file"])
+        check_choice("data set", str(path), [*NAMES, "or the path of a folder or an .npz file"])
     if path.suffix.lower() != ".npz" or options:
         raise InputError(f"{path} is a file. Give the folder that holds the two tables, or an .npz without options.")
-    return load_npz(path)
+    protect_input(path)
+    return read_npz(str(path), path)
 
 
 def _built_in(name: str, options: dict[str, Any]) -> Dataset:
@@ -49,12 +65,27 @@ def _built_in(name: str, options: dict[str, Any]) -> Dataset:
     if name != "synthetic":
         if options:
             raise InputError(f"{name} takes no options. For a folder of that name, write ./{name}")
-        return load_planetoid(name)
+        return _benchmark(BENCHMARKS[name])
     for option in options:
         check_choice("option of synthetic", option, inspect.signature(synthetic).parameters)
     data = synthetic(**options)
     spelt_out = ",".join(f"{option}={value}".lower() for option, value in options.items())
     return dataclasses.replace(data, name=f"synthetic:{spelt_out}") if options else data
+
+
+def _benchmark(benchmark: Benchmark) -> Dataset:
+    files = files_of(benchmark)
+    if benchmark.reader == "planetoid":
+        data = read_planetoid(benchmark, files)
+    else:
+        data = read_npz(benchmark.name, io.BytesIO(files[benchmark.files]))
+    return dataclasses.replace(
+        data,
+        graph=data.graph if benchmark.directed else data.graph.without_direction(),
+        split=OwnSplits.of(data.splits, published=True) if benchmark.splits else None,
+        origin=dataclasses.replace(data.origin, benchmark=benchmark.name),
+        metric=benchmark.metric,
+    )
 
 
 def _parse_options(written: str) -> dict[str, Any]:
@@ -64,7 +95,7 @@ def _parse_options(written: str) -> dict[str, Any]:
         raise InputError(f"Cannot read {written!r}. Write options like synthetic:nodes=5000,signal=0.1") from None
 
 
-def as_dataset(data: Dataset | str | Path) -> Dataset:
-    if not isinstance(data, Dataset | str | Path):
+def as_dataset(data: DataLike) -> Dataset:
+    if not isinstance(data, DataLike):
         raise InputError(f"data must be a jaxcite.Dataset or the name or path of one, not {type(data).__name__}.")
     return data if isinstance(data, Dataset) else load_dataset(data)

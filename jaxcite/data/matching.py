@@ -9,6 +9,8 @@ from jaxtyping import Int
 from jaxcite.data.dataset import Dataset
 from jaxcite.errors import InputError, some_of
 
+MORE_THAN_IN_TRAINING = 0.1
+
 
 def rows_of(wanted: list[str], ids: list[str]) -> Int[np.ndarray, " wanted"]:
     """Where in `ids` each of `wanted` is; −1 for one that is not there."""
@@ -25,20 +27,38 @@ def own_features(ids: list[str], trained_ids: list[str]) -> sp.csr_array:
     return sp.csr_array((np.ones(len(columns), np.float32), (rows[columns], columns)), (len(ids), len(rows)))
 
 
-def features_like(data: Dataset, trained_on: Dataset) -> Any:
-    """The features of `data` in the columns of `trained_on`: by name where they have names."""
-    ours, theirs = data.origin.encoding, trained_on.origin.encoding
+def features_like(data: Dataset, trained_on: Dataset) -> tuple[Any, dict[int, list[int]]]:
+    """The features of `data` in the columns of `trained_on`, by name where they have names; and their blanks."""
+    ours, theirs = data.encoding, trained_on.encoding
     if theirs and theirs.ids:
-        return own_features(data.node_ids, theirs.ids)
+        features = own_features(data.node_ids, theirs.ids)
+        _refuse_if_featureless(data, data.num_nodes - features.nnz, trained_on)
+        return features, {}
     if ours != theirs and any(each and not each.only_numeric for each in (ours, theirs)):
         raise InputError(
             f"The features of {data.title} were not made as those of the training data were. Pass its path "
             "to predict, or read it with like=result.data."
         )
-    if ours and theirs and ours != theirs:
-        if unmatched := sorted(set(ours.numeric) ^ set(theirs.numeric)):
-            raise InputError(f"Only one of {data.title} and the training data has the columns {some_of(unmatched)}.")
-        return data.features[:, rows_of(theirs.numeric, ours.numeric)]
+    if ours and theirs and (unmatched := sorted(set(ours.numeric) ^ set(theirs.numeric))):
+        raise InputError(f"Only one of {data.title} and the training data has the columns {some_of(unmatched)}.")
     if data.num_features != trained_on.num_features:
         raise InputError(f"The model was trained on {trained_on.num_features:,} features, not {data.num_features:,}.")
-    return data.features
+    _refuse_if_featureless(data, data.featureless, trained_on)
+    if not theirs:
+        return data.features, {}
+    blanks = {
+        index: data.origin.blanks[name] for index, name in enumerate(theirs.numeric) if name in data.origin.blanks
+    }
+    if ours and ours != theirs:
+        return data.features[:, rows_of(theirs.numeric, ours.numeric)], blanks
+    return data.features, blanks
+
+
+def _refuse_if_featureless(data: Dataset, featureless: int, trained_on: Dataset) -> None:
+    """A graph may lack features for most nodes only if the training graph did."""
+    if featureless / data.num_nodes > max(0.5, trained_on.featureless / trained_on.num_nodes + MORE_THAN_IN_TRAINING):
+        lack = "word" if trained_on.encoding and trained_on.encoding.text else "feature"
+        raise InputError(
+            f"{featureless:,} of the {data.num_nodes:,} nodes of {data.title} have no {lack} that the model knows, "
+            "so its predictions would mean nothing. Train on this graph, or on one like it."
+        )

@@ -4,33 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-import scipy.sparse as sp
-from numpy.typing import ArrayLike
 
 from jaxcite.data.columns import Columns
+from jaxcite.data.features.encoding import Encoding
+from jaxcite.graph.edge_list import EdgeList
 from jaxcite.graph.graph import Graph
-
-
-@dataclass(frozen=True)
-class Encoding:
-    """What each feature is: numeric columns, then words. With neither, a feature for each of `ids`."""
-
-    numeric: list[str] = field(default_factory=list)
-    text: list[str] = field(default_factory=list)
-    categories: list[str] = field(default_factory=list)
-    """Those of `text` whose whole value is one word."""
-    vocabulary: list[str] = field(default_factory=list)
-    idf: list[float] = field(default_factory=list)
-    ids: list[str] = field(default_factory=list)
-
-    @property
-    def only_numeric(self) -> bool:
-        return not (self.text or self.ids)
-
-    def describe(self) -> str:
-        numeric = [f"{len(self.numeric):,} numeric columns"] * bool(self.numeric)
-        text = [f"TF-IDF of {len(self.vocabulary):,} words from {', '.join(self.text)}"] * bool(self.text)
-        return " and ".join(numeric + text) or "none, so each node has a feature of its own"
 
 
 @dataclass(frozen=True)
@@ -45,16 +23,13 @@ class Cleaning:
     edges: int
 
     @classmethod
-    def clean(
-        cls, senders: ArrayLike, receivers: ArrayLike, num_nodes: int, unknown_ends: int = 0
-    ) -> tuple[Graph, Self]:
-        graph = Graph.from_edges(senders, receivers, num_nodes)
-        one, other = np.asarray(senders, np.int64), np.asarray(receivers, np.int64)
+    def of(cls, listed: EdgeList, graph: Graph, unknown_ends: int = 0) -> Self:
+        one, other = np.asarray(listed.senders, np.int64), np.asarray(listed.receivers, np.int64)
         between = one != other
-        distinct = sp.csr_array((between[between], (one[between], other[between])), (num_nodes, num_nodes)).nnz
+        distinct = int(graph.citations.cites.sum()) if graph.citations else 2 * graph.num_edges
         loops, repeats = int((~between).sum()), int(between.sum()) - distinct
         mutual = distinct - graph.num_edges
-        return graph, cls(len(one) + unknown_ends, unknown_ends, loops, repeats, mutual, graph.num_edges)
+        return cls(len(one) + unknown_ends, unknown_ends, loops, repeats, mutual, graph.num_edges)
 
     def __str__(self) -> str:
         """The steps that dropped anything.
@@ -70,19 +45,28 @@ class Cleaning:
 
 @dataclass(frozen=True)
 class Origin:
-    """Saved with a run, so that another graph can be read in the same way."""
+    """Saved with a run, so that another graph can be read in the same way.
+
+    Attributes:
+        blanks: For each numeric column that had blank cells, their rows.
+        benchmark: The name in the registry, if the data is that benchmark or a copy made from it.
+        copy_of: The fingerprint of the data that this is a copy of, with other edges or features.
+    """
 
     cleaning: Cleaning | None = None
     columns: Columns = field(default_factory=Columns)
     encoding: Encoding | None = None
     notes: list[str] = field(default_factory=list)
+    blanks: dict[str, list[int]] = field(default_factory=dict)
+    benchmark: str | None = None
+    copy_of: str | None = None
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         cleaning, encoding = saved["cleaning"], saved["encoding"]
-        return cls(
-            cleaning and Cleaning(**cleaning),
-            Columns(**saved["columns"]),
-            encoding and Encoding(**encoding),
-            saved["notes"],
-        )
+        nested: dict[str, Any] = {
+            "cleaning": cleaning and Cleaning(**cleaning),
+            "columns": Columns(**saved["columns"]),
+            "encoding": encoding and Encoding.from_dict(encoding),
+        }
+        return cls(**saved | nested)

@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from jaxtyping import Int
 
 from jaxcite.data.dataset import Dataset
-from jaxcite.data.splits import random_split
+from jaxcite.data.protocol import random_split
 from jaxcite.errors import InputError, check_count, check_number
 from jaxcite.graph.graph import Graph
 

@@ -1,6 +1,6 @@
 """Cropping a graph to what some nodes depend on, and laying the result out for the device."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Array, Float, Int
 
+from jaxcite.graph.channels import EdgeUse, channels
 from jaxcite.graph.graph import Graph
 from jaxcite.graph.tiling import Block, TileShape, tile_edges, tile_features
 from jaxcite.graph.view import GraphView, SparseFeatures
@@ -33,23 +34,26 @@ class Layout:
     degrees, so the targets' logits are exact. A field that is smaller than the largest is topped up
     with further nodes, whose rows no target reads. With `hops=None` all sets share the whole graph.
 
-    Each set may have `hidden` nodes. Their edges keep their slots, but as spare ones.
+    Each set may have `hidden` nodes, whose edges keep their slots but carry nothing. It may have features of
+    its own too, all of one shape: `features` is then a function of the set's index.
     """
 
     def __init__(
         self,
         graph: Graph,
-        features: HostFeatures,
+        features: HostFeatures | Callable[[int], HostFeatures],
         targets: Sequence[Int[np.ndarray, " _targets"]] = (),
         hops: int | None = None,
         *,
         hidden: Sequence[Int[np.ndarray, " _hidden"]] = (),
+        use: EdgeUse = EdgeUse(),
         differentiable: bool = True,
         always_crop: bool = False,
     ) -> None:
         self._adjacency = Block.whole(graph.propagation)
-        self._features = Block.whole(features) if sp.issparse(features) else features
-        self._graph, self._targets, self._hidden = graph, targets, hidden
+        self._features_vary = callable(features)
+        self._features_of = features if callable(features) else lambda index: features
+        self._graph, self._targets, self._hidden, self._use = graph, targets, hidden, use
         self._differentiable = differentiable
         self._orders = [np.arange(graph.num_nodes, dtype=np.int32)]
         self._sizes = [graph.num_nodes] * 2  # Rows that enter each hop, then rows that leave the last.
@@ -64,21 +68,19 @@ class Layout:
 
     @property
     def is_whole_graph(self) -> bool:
-        return not (self.cropped or self._hidden)
+        return not (self.cropped or self._hidden or self._features_vary)
 
     def inputs(self, index: int = 0) -> Inputs:
         """The inputs for the `index`-th set of targets, as NumPy arrays."""
-        order = self._orders[index if self.cropped else 0]
-        blocks = self._blocks(order)
+        order, on_host = self._orders[index if self.cropped else 0], self._features_of(index)
+        blocks = self._blocks(order, on_host)
         features: Any
-        if isinstance(self._features, Block):
-            features = tile_features(blocks.pop(), *self._shapes[-1])
+        if isinstance(on_host, np.ndarray):
+            features = on_host[order] if self.cropped else on_host
         else:
-            features = self._features[order] if self.cropped else self._features
-        if self._hidden:
-            weights = self._graph.weights_without(self._hidden[index])
-            blocks = [block._replace(values=weights) for block in blocks]
-        edges = tuple(tile_edges(block, *self._shapes[hop]) for hop, block in enumerate(blocks))
+            features = tile_features(blocks.pop(), on_host.data, *self._shapes[-1])
+        values = channels(self._graph, self._use, self._hidden[index] if self._hidden else None)
+        edges = tuple(tile_edges(block, values, *self._shapes[hop]) for hop, block in enumerate(blocks))
         nodes: Any = order.astype(np.uint32)
         return Inputs(features, GraphView(nodes, edges, self.cropped))
 
@@ -86,18 +88,20 @@ class Layout:
         """Which rows of the model's output belong to the `index`-th set of targets."""
         return np.arange(len(self._targets[index])) if self.cropped else self._targets[index]
 
-    def _blocks(self, order: Int[np.ndarray, " nodes"]) -> list[Block]:
+    def _blocks(self, order: Int[np.ndarray, " nodes"], features: HostFeatures) -> list[Block]:
         """Each hop's part of Â, and last the features if they are sparse."""
-        sparse = [self._features] if isinstance(self._features, Block) else []
+        sparse = [Block.whole(features)] if sp.issparse(features) else []
         if not self.cropped:
             return [self._adjacency, *sparse]
         hops = [self._adjacency.rows(order[:written]).columns(order[:read]) for read, written in pairwise(self._sizes)]
-        return hops + [features.rows(order) for features in sparse]
+        return hops + [block.rows(order) for block in sparse]
 
     @cached_property
     def _shapes(self) -> list[tuple[TileShape, TileShape | None]]:
         """For each block, the shape of its tiles and of its transpose's."""
-        lengths = ([block.lengths() for block in self._blocks(order)] for order in self._orders)
+        sets = range(len(self._targets) if self.cropped or self._features_vary else 1)
+        blocks = (self._blocks(self._orders[index if self.cropped else 0], self._features_of(index)) for index in sets)
+        lengths = ([block.lengths() for block in of_set] for of_set in blocks)
         return [
             (
                 TileShape.fitting(rows for rows, _ in block),

@@ -1,12 +1,13 @@
 """Cutting sparse matrices into tiles, on the host."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse as sp
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Shaped, UInt32
 
+from jaxcite.graph.channels import Channel
 from jaxcite.graph.view import Edges, SparseFeatures, Tiles
 
 SLOT_CHOICES = (2, 4, 6, 8, 12, 16)  # Each slot is a term of an unrolled sum, so more compile slowly.
@@ -14,21 +15,20 @@ TILE_OVERHEAD = 4  # Writing a tile and adding it to its row costs about as much
 
 
 class Block(NamedTuple):
-    """Part of a sparse matrix. Each of `entries` holds its own place in the whole matrix's `values`."""
+    """Part of a sparse matrix. Each of `entries` holds its own place among the whole matrix's stored values."""
 
     entries: sp.csr_array
-    values: Float[np.ndarray, " stored"]
 
     @classmethod
     def whole(cls, matrix: sp.csr_array) -> Self:
         places = np.arange(matrix.nnz, dtype=np.int32)
-        return cls(sp.csr_array((places, matrix.indices, matrix.indptr), matrix.shape), matrix.data)
+        return cls(sp.csr_array((places, matrix.indices, matrix.indptr), matrix.shape))
 
     def rows(self, rows: Int[np.ndarray, " rows"]) -> Self:
-        return self._replace(entries=self.entries[rows])
+        return type(self)(self.entries[rows])
 
     def columns(self, columns: Int[np.ndarray, " columns"]) -> Self:
-        return self._replace(entries=self.entries[:, columns])
+        return type(self)(self.entries[:, columns])
 
     def lengths(self) -> tuple[Int[np.ndarray, " rows"], Int[np.ndarray, " columns"]]:
         """The entries in each row, and in each column."""
@@ -47,29 +47,63 @@ class TileShape(NamedTuple):
         return cls(SLOT_CHOICES[best], int(needed[best]))
 
 
-def tile_features(block: Block, forward: TileShape, backward: TileShape | None) -> SparseFeatures:
-    transposed = None if backward is None else _cut(block.entries.T.tocsr(), block.values, backward)[0]
-    return SparseFeatures(_cut(block.entries, block.values, forward)[0], transposed, block.entries.shape[1])
+class _Cut(NamedTuple):
+    """The tiles of a matrix, before they have values."""
+
+    row: UInt32[Any, " tiles"]
+    column: UInt32[Any, "slots tiles"]
+    entry: UInt32[Any, "slots tiles"]
+    filled: Bool[np.ndarray, "slots tiles"]
+    num_rows: int
+
+    def in_slots(self, stored: Shaped[np.ndarray, "stored *rest"]) -> Shaped[Any, "slots tiles *rest"]:
+        values = stored[self.entry] if len(stored) else np.zeros(self.entry.shape, stored.dtype)
+        values[~self.filled] = 0
+        return values
+
+    def tiles(self, stored: Float[np.ndarray, " stored"]) -> Tiles:
+        values = self.in_slots(stored).astype(np.float32, copy=False)
+        return Tiles(self.row, self.column, values, self.entry, self.num_rows)
 
 
-def tile_edges(block: Block, forward: TileShape, backward: TileShape | None) -> Edges:
-    tiles, filled = _cut(block.entries, block.values, forward)
-    if backward is None:
-        return Edges(tiles, None, block.entries.shape[1], None)
-    transposed, _ = _cut(block.entries.T.tocsr(), block.values, backward)
-    slot_of_entry: Any = np.zeros(len(block.values), np.uint32)
-    slot_of_entry[tiles.entry[filled]] = np.flatnonzero(filled)
-    return Edges(tiles, transposed, block.entries.shape[1], slot_of_entry[transposed.entry])
+def tile_features(
+    block: Block, values: Float[np.ndarray, " stored"], forward: TileShape, backward: TileShape | None
+) -> SparseFeatures:
+    transposed = None if backward is None else _cut(block.entries.T.tocsr(), backward).tiles(values)
+    return SparseFeatures(_cut(block.entries, forward).tiles(values), transposed, block.entries.shape[1])
+
+
+def tile_edges(block: Block, channels: Sequence[Channel], forward: TileShape, backward: TileShape | None) -> Edges:
+    """The edges of the first channel, with the other channels as their directions."""
+    cut = _cut(block.entries, forward)
+    back, origin = None, None
+    if backward is not None:
+        back = _cut(block.entries.T.tocsr(), backward)
+        slot_of_entry: Any = np.zeros(len(channels[0].value), np.uint32)
+        slot_of_entry[cut.entry[cut.filled]] = np.flatnonzero(cut.filled)
+        origin = slot_of_entry[back.entry]
+
+    def edges(channel: Channel, directions: tuple[Edges, ...] = ()) -> Edges:
+        return Edges(
+            tiles=cut.tiles(channel.value),
+            transposed=None if back is None else back.tiles(channel.value),
+            num_columns=block.entries.shape[1],
+            origin=origin,
+            is_edge=cut.in_slots(channel.present),
+            is_transposed_edge=None if back is None else back.in_slots(channel.present),
+            weight=None if channel.weight is None else cut.in_slots(channel.weight),
+            features=None if channel.features is None else cut.in_slots(channel.features),
+            directions=directions,
+        )
+
+    return edges(channels[0], tuple(map(edges, channels[1:])))
 
 
 def _tiles_of_rows(lengths: Int[np.ndarray, " rows"], slots: int) -> Int[np.ndarray, " rows"]:
     return np.maximum(-(-lengths // slots), 1)
 
 
-def _cut(
-    entries: sp.csr_array, values: Float[np.ndarray, " stored"], shape: TileShape
-) -> tuple[Tiles, Bool[np.ndarray, "slots tiles"]]:
-    """The tiles of a matrix, and which of their slots are filled."""
+def _cut(entries: sp.csr_array, shape: TileShape) -> _Cut:
     rows = np.arange(entries.shape[0], dtype=np.int32)
     overflow = _tiles_of_rows(np.diff(entries.indptr), shape.slots) - 1
     later_row = np.repeat(rows, overflow)
@@ -88,11 +122,6 @@ def _cut(
         result[..., : len(row)] = array
         return result
 
-    tiles = Tiles(
-        row=padded(row, np.uint32),
-        column=padded(column, np.uint32),
-        value=padded(values[entry] * filled if len(values) else filled, np.float32),
-        entry=padded(entry, np.uint32),
-        num_rows=entries.shape[0],
+    return _Cut(
+        padded(row, np.uint32), padded(column, np.uint32), padded(entry, np.uint32), padded(filled, bool), len(rows)
     )
-    return tiles, padded(filled, bool)

@@ -70,15 +70,17 @@ class Edges(SparseMatrix):
 
     origin: UInt32[Array, "transposed_slots transposed_tiles"] | None
     """Where each slot of `transposed` lies in the flattened `tiles`."""
+    is_edge: Bool[Array, "slots tiles"]
+    """False in spare slots and for hidden edges, which every op ignores."""
+    is_transposed_edge: Bool[Array, "transposed_slots transposed_tiles"] | None
+    weight: Float[Array, "slots tiles"] | None
+    features: Float[Array, "slots tiles edge_features"] | None
+    directions: tuple["Edges", ...] = ()
+    """In a directed run, the edges from the papers that a node cites, and from those that cite it."""
 
     @property
     def shape_of_edges(self) -> tuple[int, ...]:
         return self.tiles.column.shape
-
-    @property
-    def is_edge(self) -> Bool[Array, "slots tiles"]:
-        """False in spare slots, which every op ignores."""
-        return self.tiles.value > 0
 
     @property
     def is_loop(self) -> Bool[Array, "slots tiles"]:

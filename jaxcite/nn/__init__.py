@@ -1,7 +1,5 @@
 """Flax Linen layers and models, each written for one seed."""
 
-from flax import linen
-
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
 from jaxcite.nn.agnn import AGNN, AGNNConv
@@ -15,28 +13,10 @@ from jaxcite.nn.gcnii import GCNII
 from jaxcite.nn.grand import GRAND
 from jaxcite.nn.label_propagation import LabelPropagation
 from jaxcite.nn.mlp import MLP
+from jaxcite.nn.registry import MODELS
+from jaxcite.nn.resgnn import ResGNN
 from jaxcite.nn.sage import SAGE, SAGEConv
 from jaxcite.nn.sgc import SGC
-
-MODELS: dict[str, type[linen.Module]] = {
-    "mlp": MLP,
-    "gcn": GCN,
-    "gln": GLN,
-    "gat": GAT,
-    "agnn": AGNN,
-    "sage": SAGE,
-    "sgc": SGC,
-    "appnp": APPNP,
-    "gcnii": GCNII,
-    "grand": GRAND,
-    "lp": LabelPropagation,
-}
-
-
-def built_in_name(model: linen.Module | type[linen.Module]) -> str | None:
-    """The model's name in `MODELS`, or None for a user's own, which a subclass is too."""
-    return next((name for name, kind in MODELS.items() if kind is model or kind is type(model)), None)
-
 
 __all__ = [
     "AGNN",
@@ -59,6 +39,7 @@ __all__ = [
     "GCNConv",
     "GraphView",
     "LabelPropagation",
+    "ResGNN",
     "SAGEConv",
     "scan_layers",
 ]

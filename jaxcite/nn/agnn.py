@@ -1,15 +1,20 @@
 """The attention-based graph neural network (Thekumparampil et al. 2018, arXiv:1803.03735)."""
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import linen as nn
 from jaxtyping import Array, Float
 
 from jaxcite import ops
+from jaxcite.declarations import setting
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
+from jaxcite.nn import fields
 from jaxcite.nn.dense import Dense
-from jaxcite.nn.depth import hops_if_shallow, is_deep, scan_layers
+from jaxcite.nn.depth import Repeated, hops_if_shallow
 from jaxcite.nn.dropout import Dropout
 
 
@@ -37,34 +42,39 @@ class AGNNConv(nn.Module):
 
 
 class AGNN(nn.Module):
-    """H = ReLU(X W₀ + b₀); then `layers` steps of H ← P H; then the logits H W₁ + b₁.
-
-    Attributes:
-        classes: Logits a node.
-        hidden: Width of H.
-        layers: Attention steps, each of which reads one hop further.
-        dropout: Rate on the input of both dense layers.
-        fixed_betas: Values that the first steps' β are held at. The others are learned.
-    """
+    """H = ReLU(X W₀ + b₀); then `layers` steps of H ← P H; then the logits H W₁ + b₁."""
 
     classes: int
-    hidden: int = 16
-    layers: int = 2
-    dropout: float = 0.5
-    fixed_betas: tuple[float, ...] = ()
+    hidden: int = fields.width(16, "The width of H.")
+    layers: int = fields.depth(2, "Attention steps, each of which reads one hop further.")
+    dropout: float = fields.rate(0.5, "The rate of dropout on the input of both dense layers.")
+    fixed_betas: tuple[float, ...] = setting((), "Values that the first steps' β are held at.", (-1e6, 1e6))
+
+    has_attention = True
+    mixes_nodes = False
+    uses_direction = False
 
     @property
     def hops(self) -> int | None:
         return hops_if_shallow(self.layers)
 
+    @property
+    def repeated(self) -> Repeated:
+        """The steps whose β is learned."""
+        return Repeated("step", range(len(self.fixed_betas), self.layers), self.layers)
+
+    @nn.nowrap
+    def betas(self, params: dict[str, Any]) -> Float[np.ndarray, "runs steps"]:
+        """Each step's β, the fixed ones included, from the weights of many runs."""
+        fixed = np.tile(self.fixed_betas[: self.layers], (len(params["layer_0"]["bias"]), 1))
+        return np.c_[fixed, self.repeated.weights_of_runs(params)["beta"]] if self.repeated.indices else fixed
+
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:
-        drop, fixed = Dropout(self.dropout, train), dict(enumerate(self.fixed_betas))
+        drop = Dropout(self.dropout, train)
         h = nn.relu(Dense(self.hidden, name="layer_0")(drop(x, graph)))
-        unrolled = min(len(fixed), self.layers) if is_deep(self.layers) else self.layers
-        for step in range(unrolled):
-            h = AGNNConv(fixed.get(step), name=f"step_{step}")(h, graph.hop(step))
-        if unrolled < self.layers:
-            h = scan_layers(lambda h, hop: AGNNConv(name="step")(h, graph.hop(hop)), h, range(unrolled, self.layers))
+        for step, beta in enumerate(self.fixed_betas[: self.layers]):
+            h = AGNNConv(beta, name=f"step_{step}")(h, graph.hop(step))
+        h = self.repeated.apply(lambda h, hop, name: AGNNConv(name=name)(h, graph.hop(hop)), h)
         self.sow("intermediates", "embedding", h)
         return Dense(self.classes, name="layer_1")(drop(h, graph))

@@ -7,29 +7,24 @@ from jaxtyping import Array, Float
 from jaxcite import ops
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import GraphView
+from jaxcite.nn import fields
 from jaxcite.nn.dense import Dense, Initializer
 from jaxcite.nn.depth import hops_if_shallow
 from jaxcite.nn.dropout import Dropout
 
 
 class APPNP(nn.Module):
-    """Z₀ = ReLU(X W₀ + b₀) W₁ + b₁; then `layers` steps of Z ← (1 − α) Â Z + α Z₀.
-
-    Attributes:
-        classes: Logits a node.
-        hidden: Width of the hidden layer.
-        layers: Steps of propagation.
-        dropout: Rate on the input of both dense layers.
-        alpha: The share of its own first prediction that a node takes back at each step.
-        initializer: See `Dense`.
-    """
+    """Z₀ = ReLU(X W₀ + b₀) W₁ + b₁; then `layers` steps of Z ← (1 − α) Â Z + α Z₀."""
 
     classes: int
-    hidden: int = 64
-    layers: int = 10
-    dropout: float = 0.5
-    alpha: float = 0.1
-    initializer: Initializer = "glorot"
+    hidden: int = fields.width(64, "The width of the hidden layer.")
+    layers: int = fields.depth(10, "Steps of propagation.")
+    dropout: float = fields.rate(0.5, "The rate of dropout on the input of both dense layers.")
+    alpha: float = fields.share(0.1, "The share of its own first prediction that a node takes back at each step.")
+    initializer: Initializer = fields.initializer()
+
+    mixes_nodes = False
+    uses_direction = False
 
     @property
     def hops(self) -> int | None:

@@ -1,9 +1,11 @@
 """Shallow models are cropped and unrolled. Deep ones read the whole graph, and scan over their layers."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import linen as nn
 
 from jaxcite.nn.dropout import Dropout
@@ -36,15 +38,58 @@ def in_stack(path: Iterable[str]) -> bool:
     return any(str(name).startswith(f"{STACK}_") for name in path)
 
 
-def hidden_layers(model: nn.Module, layer: Callable[..., Any], x: Any) -> Any:
+class Repeated(NamedTuple):
+    """A model's run of like layers. It is unrolled or scanned by the model's depth, and nothing else turns on that.
+
+    Attributes:
+        kind: A layer's name, to which its index is added if it is unrolled.
+        indices: The layers' indices, which are also their hops.
+        depth: All of the model's layers.
+    """
+
+    kind: str
+    indices: range
+    depth: int
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.kind}_{index}" for index in self.indices]
+
+    @property
+    def is_scanned(self) -> bool:
+        return is_deep(self.depth) and len(self.indices) > 0
+
+    def apply(self, layer: Callable[[Any, Any, str], Any], h: Any) -> Any:
+        """`h = layer(h, hop, name)` for each layer."""
+        if self.is_scanned:
+            return scan_layers(lambda h, hop: layer(h, hop, self.kind), h, self.indices)
+        for hop, name in zip(self.indices, self.names, strict=True):
+            h = layer(h, hop, name)
+        return h
+
+    def weights_of_runs(self, params: dict[str, Any]) -> Any:
+        """These layers' weights, from those of many runs, with the layers as the second axis."""
+        if self.is_scanned and f"{STACK}_0" in params:
+            return params[f"{STACK}_0"][self.kind]
+        return jax.tree.map(lambda *arrays: np.stack(arrays, 1), *(params[name] for name in self.names))
+
+    def as_scanned(self, params: dict[str, Any]) -> dict[str, Any]:
+        """The weights of many runs as a scanned model takes them, from those of an unrolled one."""
+        others = {name: tree for name, tree in params.items() if name not in self.names}
+        return others | {f"{STACK}_0": {self.kind: self.weights_of_runs(params)}}
+
+
+def middle_layers(layers: int) -> Repeated:
+    """The first layer changes the width and so does the last, which leaves those between."""
+    return Repeated("layer", range(1, layers - 1), layers)
+
+
+def hidden_layers(model: nn.Module, layer: Callable[[Any, Any, str], Any], x: Any) -> Any:
     """All but the last of `model.layers`, each as `x = layer(x, hop, name)`. Their output is the embedding."""
-    last, deep = model.layers - 1, is_deep(model.layers)
-    for hop in range(1 if deep else last):  # The first changes the width, so it is never scanned.
-        x = layer(x, hop, f"layer_{hop}")
-    if deep:
-        x = scan_layers(lambda x, hop: layer(x, hop, "layer"), x, range(1, last))
-    if last:
-        model.sow("intermediates", "embedding", x)
+    if model.layers == 1:
+        return x
+    x = middle_layers(model.layers).apply(layer, layer(x, 0, "layer_0"))
+    model.sow("intermediates", "embedding", x)
     return x
 
 

@@ -4,10 +4,13 @@ from flax import linen as nn
 from jaxtyping import Array, Float
 
 from jaxcite import ops
+from jaxcite.declarations import setting
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
+from jaxcite.nn import fields
 from jaxcite.nn.dense import glorot
-from jaxcite.nn.depth import hidden_layers, hops_if_shallow
+from jaxcite.nn.depth import Repeated, hidden_layers, hops_if_shallow, middle_layers
+from jaxcite.nn.direction import mean_of_directions
 from jaxcite.nn.dropout import Dropout
 
 
@@ -30,6 +33,10 @@ class GATConv(nn.Module):
     def __call__(
         self, x: Features, graph: GraphView, edges: Edges, *, train: bool
     ) -> Float[Array, "receivers heads width"]:
+        if edges.directions:
+            return mean_of_directions(
+                edges, lambda edges, name: self.clone(parent=self, name=name)(x, graph, edges, train=train)
+            )
         drop, shape = Dropout(self.dropout, train), (self.heads, self.width)
         kernel = self.param("kernel", glorot, (x.shape[1], self.heads * self.width)).reshape(-1, *shape)
         h = ops.project(drop(x, graph, self.heads if self.mask_per_head and self.heads > 1 else None), kernel)
@@ -45,33 +52,28 @@ class GATConv(nn.Module):
 
 
 class GAT(nn.Module):
-    """Attention layers whose heads are concatenated under ELU, and averaged at the output.
-
-    Attributes:
-        classes: Logits a node.
-        hidden: Width of one hidden head.
-        heads: Heads in each hidden layer.
-        output_heads: Heads in the last layer.
-        layers: Attention layers, each of which reads one hop further.
-        dropout: Rate on each layer's input and on its attention weights.
-        mask_per_head: Whether each head drops the input with a mask of its own, as in the paper's code.
-        drop_messages: Whether W x is dropped too, after scoring, as in the paper's code.
-        bias: Whether layers add a bias.
-    """
+    """Attention layers whose heads are concatenated under ELU, and averaged at the output."""
 
     classes: int
-    hidden: int = 8
-    heads: int = 8
-    output_heads: int = 1
-    layers: int = 2
-    dropout: float = 0.6
-    mask_per_head: bool = False
-    drop_messages: bool = False
-    bias: bool = True
+    hidden: int = fields.width(8, "The width of one hidden head.")
+    heads: int = setting(8, "Heads in each hidden layer.", (1, 256))
+    output_heads: int = setting(1, "Heads in the last layer.", (1, 256))
+    layers: int = fields.depth(2, "Attention layers, each of which reads one hop further.")
+    dropout: float = fields.rate(0.6, "The rate of dropout on each layer's input and on its attention weights.")
+    mask_per_head: bool = setting(False, "Whether each head drops the input with its own mask, as in the paper's code.")
+    drop_messages: bool = setting(False, "Whether W x is dropped too, after scoring, as in the paper's code.")
+    bias: bool = setting(True, "Whether layers add a bias.")
+
+    has_attention = True
+    mixes_nodes = False
 
     @property
     def hops(self) -> int | None:
         return hops_if_shallow(self.layers)
+
+    @property
+    def repeated(self) -> Repeated:
+        return middle_layers(self.layers)
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:

@@ -7,10 +7,13 @@ from flax import linen as nn
 from jaxtyping import Array, Float
 
 from jaxcite import ops
+from jaxcite.declarations import setting
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import Edges, GraphView
+from jaxcite.nn import fields
 from jaxcite.nn.dense import glorot
-from jaxcite.nn.depth import hidden_layers, hops_if_shallow
+from jaxcite.nn.depth import Repeated, hidden_layers, hops_if_shallow, middle_layers
+from jaxcite.nn.direction import mean_of_directions
 from jaxcite.nn.dropout import Dropout
 
 
@@ -22,30 +25,24 @@ class GCNConv(nn.Module):
 
     @nn.compact
     def __call__(self, x: Features, edges: Edges) -> Float[Array, "receivers width"]:
+        if edges.directions:
+            return mean_of_directions(edges, lambda edges, name: self.clone(parent=self, name=name)(x, edges))
         h = ops.convolve(edges, x, self.param("kernel", glorot, (x.shape[1], self.width)))
         return h + self.param("bias", nn.initializers.zeros, (self.width,)) if self.bias else h
 
 
 class GCN(nn.Module):
-    """Â · ReLU(Â X W₀) · W₁, at two layers.
-
-    Attributes:
-        classes: Logits a node.
-        hidden: Width of each hidden layer.
-        layers: Convolutions, each of which reads one hop further.
-        dropout: Rate on each layer's input.
-        drop_input: Whether the first layer's input, the features, is dropped too.
-        bias: Whether layers add a bias.
-    """
+    """Â · ReLU(Â X W₀) · W₁, at two layers."""
 
     classes: int
-    hidden: int = 16
-    layers: int = 2
-    dropout: float = 0.5
-    drop_input: bool = True
-    bias: bool = True
+    hidden: int = fields.width(16, "The width of each hidden layer.")
+    layers: int = fields.depth(2, "Convolutions, each of which reads one hop further.")
+    dropout: float = fields.rate(0.5, "The rate of dropout on each layer's input.")
+    drop_input: bool = setting(True, "Whether the first layer's input, the features, is dropped too.")
+    bias: bool = setting(True, "Whether layers add a bias.")
 
     convolution: ClassVar[Callable[..., nn.Module]] = GCNConv
+    mixes_nodes = False
 
     @property
     def hops(self) -> int | None:
@@ -53,6 +50,10 @@ class GCN(nn.Module):
 
     def activation(self, h: Float[Array, "nodes hidden"]) -> Float[Array, "nodes hidden"]:
         return nn.relu(h)
+
+    @property
+    def repeated(self) -> Repeated:
+        return middle_layers(self.layers)
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:

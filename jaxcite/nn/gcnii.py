@@ -5,8 +5,10 @@ from flax import linen as nn
 from jaxtyping import Array, Float
 
 from jaxcite import ops
+from jaxcite.declarations import setting
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import GraphView
+from jaxcite.nn import fields
 from jaxcite.nn.dense import Dense, Initializer
 from jaxcite.nn.depth import scan_layers
 from jaxcite.nn.dropout import Dropout
@@ -15,25 +17,19 @@ from jaxcite.nn.dropout import Dropout
 class GCNII(nn.Module):
     """H₀ = ReLU(X W + b); then `layers` steps, and a dense layer for the logits. Step l is
 
-        H ← ReLU(((1 − α) Â H + α H₀) ((1 − β_l) I + β_l W_l)),  where β_l = log(θ / l + 1).
-
-    Attributes:
-        classes: Logits a node.
-        hidden: Width of H.
-        layers: Convolutions. Their weights decay by the setting `stack_decay`.
-        dropout: Rate on each layer's input.
-        alpha: The share of H₀ in each step.
-        theta: How far the first steps depart from the identity.
-        initializer: See `Dense`.
+    H ← ReLU(((1 − α) Â H + α H₀) ((1 − β_l) I + β_l W_l)),  where β_l = log(θ / l + 1).
     """
 
     classes: int
-    hidden: int = 64
-    layers: int = 64
-    dropout: float = 0.6
-    alpha: float = 0.1
-    theta: float = 0.5
-    initializer: Initializer = "glorot"
+    hidden: int = fields.width(64, "The width of H.")
+    layers: int = fields.depth(64, "Convolutions. Their weights decay by stack_decay.")
+    dropout: float = fields.rate(0.6, "The rate of dropout on each layer's input.")
+    alpha: float = fields.share(0.1, "The share of H₀ in each step.")
+    theta: float = setting(0.5, "How far the first steps depart from the identity.", (0, 100), traced=True)
+    initializer: Initializer = fields.initializer()
+
+    mixes_nodes = False
+    uses_direction = False
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:

@@ -5,8 +5,10 @@ from flax import linen as nn
 from jaxtyping import Array, Float
 
 from jaxcite import ops
+from jaxcite.declarations import setting
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import GraphView
+from jaxcite.nn import fields
 from jaxcite.nn.dense import Dense
 from jaxcite.nn.depth import hops_if_shallow
 from jaxcite.nn.dropout import Dropout
@@ -17,25 +19,22 @@ class GRAND(nn.Module):
 
     The paper forms Ā M X, which is dense and as wide as X. Here the product with W₀ comes first. That
     is the same function, but input dropout then acts on X, and the first batch norm on Ā M X W₀;
-    the paper has both on Ā M X.
-
-    Attributes:
-        classes: Logits a node.
-        hidden: Width of the hidden layer.
-        layers: K, the highest power of Â.
-        dropout: Rate on the hidden layer.
-        input_dropout: Rate on the features.
-        node_dropout: Rate of M. As in the authors' code, M is 0 or 1 in training, and its mean afterwards.
-        batch_norm: Whether the hidden layer is normalised over all nodes, before and after its ReLU.
+    the paper has both on Ā M X. As in the authors' code, M is 0 or 1 in training, and its mean afterwards.
     """
 
     classes: int
-    hidden: int = 32
-    layers: int = 8
-    dropout: float = 0.5
-    input_dropout: float = 0.5
-    node_dropout: float = 0.5
-    batch_norm: bool = False
+    hidden: int = fields.width(32, "The width of the hidden layer.")
+    layers: int = fields.depth(8, "K, the highest power of Â.")
+    dropout: float = fields.rate(0.5, "The rate of dropout on the hidden layer.")
+    input_dropout: float = fields.rate(0.5, "The rate of dropout on the features.")
+    node_dropout: float = fields.rate(0.5, "The rate at which whole nodes are dropped.")
+    batch_norm: bool = setting(False, "Whether the hidden layer is normalised over all nodes, around its ReLU.")
+
+    uses_direction = False
+
+    @property
+    def mixes_nodes(self) -> bool:
+        return self.batch_norm
 
     @property
     def hops(self) -> int | None:

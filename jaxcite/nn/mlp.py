@@ -3,37 +3,31 @@
 from flax import linen as nn
 from jaxtyping import Array, Float
 
+from jaxcite.declarations import setting
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import GraphView
+from jaxcite.nn import fields
 from jaxcite.nn.dense import Dense, Initializer
-from jaxcite.nn.depth import hidden_layers
+from jaxcite.nn.depth import Repeated, hidden_layers, middle_layers
 from jaxcite.nn.dropout import Dropout
 
 
 class MLP(nn.Module):
-    """ReLU(X W₀ + b₀) W₁ + b₁, at two layers.
-
-    Attributes:
-        classes: Logits a node.
-        hidden: Width of each hidden layer.
-        layers: Dense layers.
-        dropout: Rate on each layer's input.
-        drop_input: Whether the first layer's input, the features, is dropped too.
-        bias: Whether layers add a bias.
-        initializer: See `Dense`.
-    """
+    """ReLU(X W₀ + b₀) W₁ + b₁, at two layers."""
 
     classes: int
-    hidden: int = 16
-    layers: int = 2
-    dropout: float = 0.5
-    drop_input: bool = True
-    bias: bool = True
-    initializer: Initializer = "glorot"
+    hidden: int = fields.width(16, "The width of each hidden layer.")
+    layers: int = fields.depth(2, "Layers, or rounds of propagation.")
+    dropout: float = fields.rate(0.5, "The rate of dropout on each layer's input.")
+    drop_input: bool = setting(True, "Whether the first layer's input, the features, is dropped too.")
+    bias: bool = setting(True, "Whether layers add a bias.")
+    initializer: Initializer = fields.initializer()
+
+    hops = 0
 
     @property
-    def hops(self) -> int:
-        return 0
+    def repeated(self) -> Repeated:
+        return middle_layers(self.layers)
 
     @nn.compact
     def __call__(self, x: Features, graph: GraphView, *, train: bool) -> Float[Array, "nodes classes"]:

@@ -7,22 +7,20 @@ from jaxtyping import Array, Float
 from jaxcite import ops
 from jaxcite.graph.layout import Features
 from jaxcite.graph.view import GraphView
+from jaxcite.nn import fields
 from jaxcite.nn.dense import Dense, Initializer
 from jaxcite.nn.depth import hops_if_shallow
 
 
 class SGC(nn.Module):
-    """Â^K X W + b. The product with W comes first, so that only a column for each class is propagated.
-
-    Attributes:
-        classes: Logits a node.
-        layers: K, the rounds of propagation.
-        initializer: See `Dense`.
-    """
+    """Â^K X W + b. The product with W comes first, so that only a column for each class is propagated."""
 
     classes: int
-    layers: int = 2
-    initializer: Initializer = "glorot"
+    layers: int = fields.depth(2, "K, the rounds of propagation.")
+    initializer: Initializer = fields.initializer()
+
+    mixes_nodes = False
+    uses_direction = False
 
     @property
     def hops(self) -> int | None:

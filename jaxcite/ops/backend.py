@@ -1,17 +1,35 @@
 """What differs between a CPU and an accelerator."""
 
+import contextlib
+import functools
 import os
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import jax
-import psutil
+import numpy as np
+
+from jaxcite import memory
 
 # GPUs would otherwise multiply in TF32 and TPUs in bfloat16, and accuracy would depend on the device.
 MATMUL_PRECISION = "highest"
 
-USABLE_MEMORY = 0.8
-OWN_GROUPS, ALL_GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+UNREPORTED_MEMORY = 8 * 2**30  # What an accelerator that does not say is taken to have.
+
+CPU_OPTIONS = {
+    # The YNN library would take over the reductions in attention, and write out their operands.
+    "xla_cpu_experimental_ynn_fusion_type": "",
+    "xla_cpu_prefer_vector_width": 512,
+    # At higher levels LLVM unrolls the loop along a row, and vectorises across rows with slow gathers.
+    "xla_backend_optimization_level": 1,
+}
+
+
+@contextlib.contextmanager
+def numerics() -> Iterator[None]:
+    """Trace in float32 with full-precision products, whatever the process and the device default to."""
+    with jax.default_matmul_precision(MATMUL_PRECISION), jax.enable_x64(False):
+        yield
 
 
 def on_cpu() -> bool:
@@ -28,26 +46,19 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def free_host_memory() -> int:
-    """What the machine has free, or less where a container or a scheduler has set a limit."""
-    room = [limit - psutil.Process().memory_info().rss for limit in _memory_limits()]
-    return int(USABLE_MEMORY * max(0, min([psutil.virtual_memory().available, *room])))
-
-
-def _memory_limits() -> list[int]:
-    """Those of this process's Linux control group (version 2) and of the groups above it."""
-    lines = OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else []
-    groups = [Path(line.removeprefix("0::/")) for line in lines if line.startswith("0::/")]
-    files = [ALL_GROUPS / folder / "memory.max" for group in groups for folder in (group, *group.parents)]
-    return [int(text) for file in files if file.exists() and (text := file.read_text().strip()).isdigit()]
-
-
 def free_memory() -> int:
     """Bytes that one device can give to a sweep."""
     if on_cpu():
-        return free_host_memory() // jax.local_device_count()
-    stats = [device.memory_stats() for device in jax.local_devices()]
-    return int(USABLE_MEMORY * min(stat["bytes_limit"] - stat["bytes_in_use"] for stat in stats))
+        return memory.free_host_memory() // jax.local_device_count()
+    return int(memory.USABLE * min(_free_on(device) for device in jax.local_devices()))
+
+
+def _free_on(device: Any) -> int:
+    """Some allocators report nothing, and some a limit of 0."""
+    stats = device.memory_stats() or {}
+    if not stats.get("bytes_limit"):
+        return UNREPORTED_MEMORY
+    return stats["bytes_limit"] - stats.get("bytes_in_use", 0)
 
 
 def compiler_options(*, one_core: bool) -> dict[str, Any]:
@@ -60,12 +71,16 @@ def compiler_options(*, one_core: bool) -> dict[str, Any]:
         return {}
     # jax 0.10 would remove the kernels' barriers before fusion, and train half as fast.
     passes_off = ["cse_barrier_expander"] + (["cpu-parallel-task-assigner"] if one_core else [])
-    return {
-        "xla_disable_hlo_passes": ",".join(passes_off),
-        "xla_cpu_multi_thread_eigen": not one_core,
-        # The YNN library would take over the reductions in attention, and write out their operands.
-        "xla_cpu_experimental_ynn_fusion_type": "",
-        "xla_cpu_prefer_vector_width": 512,
-        # At higher levels LLVM unrolls the loop along a row, and vectorises across rows with slow gathers.
-        "xla_backend_optimization_level": 1,
-    }
+    wanted = {"xla_disable_hlo_passes": ",".join(passes_off), "xla_cpu_multi_thread_eigen": not one_core} | CPU_OPTIONS
+    options = tuple(wanted.items())
+    return dict(options if _accepted(options) else (option for option in options if _accepted((option,))))
+
+
+@functools.cache
+def _accepted(options: tuple[tuple[str, Any], ...]) -> bool:
+    """XLA's options come and go. They only add speed, so one that this version lacks is left out."""
+    try:
+        jax.jit(lambda x: x, compiler_options=dict(options)).lower(np.float32(0)).compile()
+    except (jax.errors.JaxRuntimeError, ValueError):
+        return False
+    return True

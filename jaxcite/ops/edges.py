@@ -38,8 +38,33 @@ def aggregate(
 
 def neighbour_mean(edges: Edges, values: NodeValues) -> Float[Array, "receivers width"]:
     """The mean over each node's neighbours, itself left out; 0 for a node that has none."""
-    is_neighbour = (~edges.is_loop).astype(jnp.float32)
-    return aggregate(edges, is_neighbour, values) / jnp.maximum(edge_sum(edges, is_neighbour), 1)[:, None]
+    return _mean(edges, (~edges.is_loop).astype(jnp.float32), values)
+
+
+def neighbourhood_mean(edges: Edges, values: NodeValues) -> Float[Array, "receivers width"]:
+    """The mean over each node and its neighbours."""
+    return _mean(edges, jnp.ones(edges.shape_of_edges, jnp.float32), values)
+
+
+def edge_weights(edges: Edges) -> Float[Array, "slots tiles"]:
+    """Each edge's weight, which for a loop is 1."""
+    if edges.weight is None:
+        raise InputError("The model reads the edges' weights, so it needs --weighted (weighted=True).")
+    return jnp.asarray(edges.weight)
+
+
+def edge_features(edges: Edges) -> Float[Array, "slots tiles edge_features"]:
+    """Each edge's features, which for a loop are 0."""
+    if edges.features is None:
+        raise InputError(
+            "The model reads the edges' features, and the graph has none. Name their columns with --edge-columns."
+        )
+    return jnp.asarray(edges.features)
+
+
+def directions(edges: Edges) -> tuple[Edges, ...]:
+    """In a directed run, the edges from the papers that a node cites, and from those that cite it. Else `edges`."""
+    return edges.directions or (edges,)
 
 
 def own_rows(edges: Edges, values: NodeValues) -> Float[Array, "receivers ..."]:
@@ -78,8 +103,21 @@ def edge_max(edges: Edges, messages: Float[Array, "slots tiles *rest"]) -> Float
 
 
 def edge_softmax(edges: Edges, scores: Float[Array, "slots tiles *heads"]) -> Float[Array, "slots tiles *heads"]:
-    """The softmax of `scores` over the edges that each node receives, head by head."""
+    """The softmax of `scores` over the edges that each node receives, head by head.
+
+    In a weighted run, each edge's term is multiplied by its weight.
+    """
+    if edges.weight is not None:
+        scores = scores + align(jnp.log(edges.weight), scores.ndim)
     return _softmax(edges, scores)
+
+
+def _mean(edges: Edges, counted: Float[Array, "slots tiles"], values: NodeValues) -> Float[Array, "receivers width"]:
+    """In a weighted run, the weighted mean."""
+    if edges.weight is not None:
+        counted = counted * edges.weight
+    whole = edge_sum(edges, counted)
+    return aggregate(edges, counted, values) / jnp.where(whole > 0, whole, 1)[:, None]
 
 
 @jax.custom_vjp

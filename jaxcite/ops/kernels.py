@@ -91,9 +91,9 @@ def _weighted_columns(
 ) -> Float[Array, "columns *rest"]:
     """out[j] = Σ_i weights[i, j] · values[i]"""
     tiles = _transposed(edges)
-    assert edges.origin is not None
+    assert edges.origin is not None and edges.is_transposed_edge is not None
     moved = take(materialise(weights).reshape(-1, *weights.shape[2:]), edges.origin)
-    return _weighted_rows(tiles, jnp.where(align(tiles.value > 0, moved.ndim), moved, 0), values)
+    return _weighted_rows(tiles, jnp.where(align(edges.is_transposed_edge, moved.ndim), moved, 0), values)
 
 
 def _entry_dots(

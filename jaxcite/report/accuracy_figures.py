@@ -7,9 +7,11 @@ import numpy as np
 from jaxcite import analysis
 from jaxcite.analysis.accuracy import Group
 from jaxcite.analysis.differences import are_paired
+from jaxcite.metrics import METRICS
 from jaxcite.report import charts
 from jaxcite.report.charts import Chart
 from jaxcite.results.result import Result
+from jaxcite.results.statistics import Scores
 
 Results = dict[str, Result]
 
@@ -17,13 +19,15 @@ CURVES = {
     "train_loss": ("training loss", 1),
     "val_loss": ("validation loss", 1),
     "val_accuracy": ("validation accuracy (%)", 100),
+    "val_score": ("validation metric (%)", 100),
+    "test_score": ("test metric (%)", 100),
     "test_accuracy": ("test accuracy (%)", 100),
 }
 
 
-def across_models(results: Results) -> Iterator[Chart]:
+def across_models(results: Results, scores: dict[str, Scores], metric: str) -> Iterator[Chart]:
     colours = {name: charts.colour(index, len(results)) for index, name in enumerate(results)}
-    yield _seeds(results, colours)
+    yield _seeds({name: scores[name] for name in results}, metric, colours)
     yield _curves(results, colours)
     by_class = {name: analysis.accuracy_by_class(result) for name, result in results.items()}
     yield _groups("by-class", "Accuracy by class", by_class, colours, "test accuracy (%)")
@@ -44,11 +48,11 @@ def confusion(result: Result) -> Chart:
     return Chart("confusion", "Confusion matrix", "Percent of each true class's test nodes, over all runs.", figure)
 
 
-def _seeds(results: Results, colours: dict[str, str]) -> Chart:
+def _seeds(scores: dict[str, Scores], metric: str, colours: dict[str, str]) -> Chart:
     figure, (axes,) = charts.panels()
-    samples = [100 * result.test_accuracy.finite for result in results.values()]
-    charts.strips(axes, list(results), samples, list(colours.values()))
-    axes.set_ylabel("test accuracy (%)")
+    samples = [100 * each.finite for each in scores.values()]
+    charts.strips(axes, list(scores), samples, list(colours.values()))
+    axes.set_ylabel(f"test {METRICS[metric].title} (%)")
     return Chart("seeds", "Every run", "A dot is one run; the line is the mean.", figure)
 
 

@@ -8,8 +8,7 @@ from matplotlib.lines import Line2D
 
 from jaxcite import analysis
 from jaxcite.analysis.attention import between_labelled
-from jaxcite.data.dataset import UNLABELLED
-from jaxcite.nn import AGNN
+from jaxcite.data.split import UNLABELLED
 from jaxcite.report import charts
 from jaxcite.report.charts import COLOURS, Chart
 from jaxcite.results.result import Result
@@ -25,7 +24,7 @@ def attention(result: Result, baseline: Result | None, node: int | None) -> Iter
     axes.set(xlabel="neighbour's class", ylabel="centre's class")
     yield Chart("class-relevance", "Relevance of class to class", "Mean relevance, loops included.", figure)
     yield _by_degree(result)
-    if isinstance(result.model, AGNN):
+    if hasattr(result.model, "betas"):
         yield _betas(result)
     yield _neighbourhood(result, _telling_node(result, baseline) if node is None else node)
 
@@ -69,8 +68,8 @@ def _by_degree(result: Result) -> Chart:
 
 def _betas(result: Result) -> Chart:
     figure, (axes,) = charts.panels(height=2.6)
-    betas = analysis.learned_betas(result).T
-    names = [f"step {step + 1}" + " (fixed)" * (step < len(result.config["fixed_betas"])) for step in range(len(betas))]
+    betas, fixed = analysis.learned_betas(result).T, len(result.config.get("fixed_betas", ()))
+    names = [f"step {step + 1}" + (" (fixed)" if step < fixed else "") for step in range(len(betas))]
     charts.strips(axes, names, list(betas), COLOURS[:1] * len(betas))
     axes.set_ylabel("β")
     return Chart("betas", "Learned β", "A dot is one run. At β = 0 attention is uniform.", figure)

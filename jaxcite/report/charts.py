@@ -65,11 +65,11 @@ def label_x(axes: Axes, labels: Sequence[str]) -> None:
 
 
 def bars(axes: Axes, groups: Sequence[str], series: Sequence[Sequence[Scores]], colours: Sequence[Any]) -> list[Any]:
-    """Side-by-side bars in percent, with their 95% intervals. Returns a handle for each series."""
+    """Side-by-side bars in percent, with their 95% intervals over runs. Returns a handle for each series."""
     width, handles = 0.8 / len(series), []
     for index, row in enumerate(series):
         means = np.array([scores.mean for scores in row], float)
-        highs = np.array([scores.interval and scores.interval[1] for scores in row], float)
+        highs = np.array([scores.runs_interval and scores.runs_interval[1] for scores in row], float)
         places = np.arange(len(groups)) + (index + 0.5) * width - 0.4
         handles.append(axes.bar(places, 100 * means, width, color=colours[index]))
         axes.errorbar(places, 100 * means, 100 * (highs - means), fmt="none", ecolor="#333333", elinewidth=1)
@@ -97,7 +97,9 @@ def class_matrix(
     """A heat map between classes: of percentages, or of `signed` values around 0."""
     figure, (axes,) = panels(height=float(np.clip(2 + 0.4 * len(names), 3.6, 9)))
     reach = max(np.nan_to_num(np.abs(values)).max(), 0.01) if signed else 100
-    image = axes.imshow(values, cmap="RdBu_r" if signed else "Blues", vmin=-reach * signed, vmax=reach, aspect="auto")
+    image = axes.imshow(
+        values, cmap="RdBu_r" if signed else "Blues", vmin=-reach if signed else 0, vmax=reach, aspect="auto"
+    )
     figure.colorbar(image, ax=axes)
     label_x(axes, names)
     axes.set_yticks(range(len(names)), list(map(short, names)))

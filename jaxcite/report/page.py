@@ -4,7 +4,7 @@ import base64
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from html import escape
 from importlib import resources
 from pathlib import Path
@@ -13,9 +13,11 @@ from typing import Literal, get_args
 import matplotlib
 
 from jaxcite import analysis
-from jaxcite.analysis.comparison import KEY, compare
+from jaxcite.analysis.comparison import KEY, Comparison
+from jaxcite.analysis.grid import ComparisonGrid, Entries, by_data_set
 from jaxcite.errors import InputError, check_choice
-from jaxcite.files import write_atomically
+from jaxcite.metrics import MetricName
+from jaxcite.outputs import check_output, write_output
 from jaxcite.report import accuracy_figures, attention_figures, charts, search_figures
 from jaxcite.report.charts import Chart
 from jaxcite.results.result import Result
@@ -28,55 +30,64 @@ MAX_CLASSES = 200
 
 
 def write_report(
-    results: Result | Iterable[Result],
+    results: Result | Entries,
     out: str | Path,
     *,
     figures: str | Path | None = None,
     figure_format: FigureFormat = "png",
     node: int | None = None,
+    metric: MetricName | None = None,
+    overwrite: bool = False,
 ) -> None:
     """Write the tables and figures of some results as one page, with a section for each data set.
 
     Args:
-        results: Gains are shown over the first result on each data set.
+        results: As for `compare`. Gains are shown over the first result on each data set.
         out: The HTML file.
         figures: A folder to save each figure in as well.
         figure_format: `png` or `pdf`.
         node: The node whose neighbourhood is drawn. By default, one that the model gets right
             where the first result does not.
+        metric: As for `compare`.
+        overwrite: Whether to replace a page or a figure that jaxcite did not write, or that was edited since.
     """
     check_choice("figure format", figure_format, get_args(FigureFormat))
     out = Path(out)
     check_choice("suffix for a report", out.suffix.lower(), (".html", ".htm"))
-    by_data: dict[str, list[Result]] = {}
-    for result in [results] if isinstance(results, Result) else results:
+    check_output(out, overwrite=overwrite)
+    groups = by_data_set([results] if isinstance(results, Result) else results)
+    comparisons = {title: Comparison.of(group, metric) for title, group in groups.items()}
+    for result in (each for comparison in comparisons.values() for each in comparison.results.values()):
         if result.data.num_classes > MAX_CLASSES:
             raise InputError(f"A report draws at most {MAX_CLASSES} classes, not {result.data.num_classes:,}.")
-        by_data.setdefault(result.data.fingerprint, []).append(result)
-    if not by_data:
-        raise InputError("A report needs at least one result.")
 
     gallery = _Gallery(Path(figures) if figures else None, figure_format)
+    parts = [ComparisonGrid(comparisons).scores_table().to_html()] if len(comparisons) > 1 else []
     with matplotlib.rc_context(charts.STYLE):
-        body = "\n".join(part for group in by_data.values() for part in _section(group, gallery, node))
+        parts += [part for title, each in comparisons.items() for part in _section(title, each, gallery, node)]
     template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    write_atomically(out, template.replace("<!-- sections -->", body).encode())
+    files = gallery.files | {out: template.replace("<!-- sections -->", "\n".join(parts)).encode()}
+    for path in files:
+        check_output(path, overwrite=overwrite)
+    for path, content in files.items():
+        write_output(path, content, overwrite=overwrite)
 
 
 class _Gallery:
-    """Turns charts into HTML, and saves each under a numbered name if there is a folder for them."""
+    """Turns charts into HTML, and into numbered `files` if there is a folder for them."""
 
     def __init__(self, folder: Path | None, suffix: str) -> None:
         self._folder, self._suffix, self._count = folder, suffix, 0
+        self.files: dict[Path, bytes] = {}
 
     def show(self, chart: Chart, owner: str) -> str:
         self._count += 1
         image = io.BytesIO()
         chart.figure.savefig(image, format="png", dpi=DOTS_PER_INCH)
         if self._folder:
-            self._folder.mkdir(parents=True, exist_ok=True)
             stem = re.sub(r"\W+", "-", f"{self._count:02} {owner[:60]} {chart.name}")
-            chart.figure.savefig(self._folder / f"{stem}.{self._suffix}", dpi=2 * DOTS_PER_INCH)
+            chart.figure.savefig(file := io.BytesIO(), format=self._suffix, dpi=2 * DOTS_PER_INCH)
+            self.files[self._folder / f"{stem}.{self._suffix}"] = file.getvalue()
         source = f"data:image/png;base64,{base64.b64encode(image.getvalue()).decode()}"
         return (
             f'<figure><h4>{escape(chart.title)}</h4><img alt="{escape(chart.title)}" src="{source}">'
@@ -84,8 +95,7 @@ class _Gallery:
         )
 
 
-def _section(results: list[Result], gallery: _Gallery, node: int | None) -> Iterator[str]:
-    comparison, title = compare(results), results[0].data.title
+def _section(title: str, comparison: Comparison, gallery: _Gallery, node: int | None) -> Iterator[str]:
     yield f"<h2>{escape(title)}</h2>"
     yield comparison.scores_table().to_html()
     if comparison.differences:
@@ -95,7 +105,10 @@ def _section(results: list[Result], gallery: _Gallery, node: int | None) -> Iter
 
     sound = {name: result for name, result in comparison.results.items() if not result.runs.diverged.all()}
     if sound:
-        yield from (gallery.show(chart, title) for chart in accuracy_figures.across_models(sound))
+        yield from (
+            gallery.show(chart, title)
+            for chart in accuracy_figures.across_models(sound, comparison.scores, comparison.metric)
+        )
     first = next(iter(sound.values()), None)
     for name, result in comparison.results.items():
         yield f"<h3>{escape(name)} on {escape(title)}</h3>"

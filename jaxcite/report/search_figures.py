@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FormatStrFormatter, LogLocator, MaxNLocator, NullFormatter
 
+from jaxcite.metrics import METRICS
 from jaxcite.report import charts
 from jaxcite.report.charts import Chart
 from jaxcite.results.search import Search
@@ -31,7 +32,7 @@ def of_search(search: Search) -> Iterator[Chart]:
                 axes.xaxis.set_major_locator(LogLocator(subs=(1, 3) if decades < 2.5 else (1,)))
                 axes.xaxis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
         axes.set_xlabel(charts.short(key))
-    figure.supylabel("validation accuracy (%)", fontsize="medium")
+    figure.supylabel(_score_label(search), fontsize="medium")
     caption = (
         "A dot is one trial, a grey one was pruned, and the star won. Trials that diverged or fell far below are "
         "drawn as triangles at the bottom. The other settings differ from dot to dot, so read the upper edge."
@@ -43,13 +44,17 @@ def of_search(search: Search) -> Iterator[Chart]:
     complete = [np.nan if trial.pruned or trial.score is None else 100 * trial.score for trial in search.trials]
     axes.step(1 + np.arange(len(complete)), np.fmax.accumulate(complete), "k", where="post", linewidth=0.8)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="trial", ylabel="validation accuracy (%)")
+    axes.set(xlabel="trial", ylabel=_score_label(search))
     yield Chart(
         "search",
         "The search, trial by trial",
         "The line is the best so far. If it still rises at the end, more trials may pay.",
         figure,
     )
+
+
+def _score_label(search: Search) -> str:
+    return f"validation {METRICS[search.metric].title} (%)"
 
 
 def _trials(axes: Axes, search: Search, places: Any) -> None:

@@ -5,25 +5,24 @@ import dataclasses
 import io
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 from scipy.special import log_softmax, softmax
 
+from jaxcite import memory
 from jaxcite.data.dataset import Dataset
 from jaxcite.data.matching import features_like, rows_of
-from jaxcite.data.scaling import scale
-from jaxcite.errors import InputError, check_choice
-from jaxcite.files import write_atomically
-from jaxcite.nn import LabelPropagation
+from jaxcite.errors import check_choice
+from jaxcite.nn.traits import traits_of
+from jaxcite.outputs import write_output
+from jaxcite.results.trained import Trained
 from jaxcite.table import as_text
-from jaxcite.training.inference import embeddings_of_run, logits_of_runs
+from jaxcite.training.inference import Inference
 from jaxcite.training.runs import Runs
 
-if TYPE_CHECKING:
-    from jaxcite.results.result import Result
-
+BYTES_A_PROBABILITY = 48  # The sums, the votes, and what softmax holds on the way.
 TEMPERATURES = np.geomspace(0.02, 20, 121)
 
 
@@ -80,55 +79,61 @@ class Predictions:
             writer.writerow([as_text(node), as_text(name), *map("{:.5g}".format, numbers.tolist())])
         return text.getvalue()
 
-    def save(self, path: str | Path, *, probabilities: bool = False) -> None:
+    def save(self, path: str | Path, *, probabilities: bool = False, overwrite: bool = False) -> None:
         """Write a CSV file with a row for each node."""
-        path = Path(path)
-        check_choice("suffix for predictions", path.suffix.lower(), [".csv"])
-        if path.exists() and path.stat().st_size:
-            with path.open("rb") as file:
-                if not file.readline(100).startswith(b"id,predicted,confidence"):
-                    raise InputError(f"{path} exists and is not a file of predictions, so it was not replaced.")
-        write_atomically(path, self.to_csv(probabilities=probabilities).encode())
+        check_choice("suffix for predictions", Path(path).suffix.lower(), [".csv"])
+        write_output(Path(path), self.to_csv(probabilities=probabilities).encode(), overwrite=overwrite)
 
 
-def predict(result: "Result", data: Dataset, *, embeddings: bool) -> Predictions:
-    model, trained_on, runs = result.module, result.data, result.sound_runs
-    own_features = scale(trained_on.features, result.config["scaling"])
-    total, votes, held_out = _ensemble(result, runs, trained_on, own_features)
-    temperature = _temperature(*held_out)
-    features = own_features
-    if data is not trained_on:
-        if isinstance(model, LabelPropagation):
-            runs, features = _with_labels_moved(runs, trained_on, data), data.features
-        else:
-            features = scale(features_like(data, trained_on), result.config["scaling"], trained_on.features)
-        total, votes, _ = _ensemble(result, runs, data, features)
+def predict(trained: Trained, data: Dataset, *, embeddings: bool) -> Predictions:
+    cells = max(data.num_nodes, trained.data.num_nodes) * trained.data.num_classes
+    advice = "The class that each run gives each training node is in result.runs.predictions."
+    memory.check_room("The probabilities need", BYTES_A_PROBABILITY * cells, memory.free_host_memory(), advice)
+    own_runs, own_inference = trained.sound_runs, trained.inference()
+    runs, inference = (own_runs, own_inference) if data is trained.data else _on_other_graph(trained, data)
 
-    hidden = None
-    if embeddings:
-        best = int(np.argmax(result.val_accuracy.finite))
-        hidden = embeddings_of_run(model, runs[[best]], data.graph, features)
+    held_out = {split: getattr(trained.splits[split], trained.validating_part) for split in own_runs.split.tolist()}
+    total, votes, validation = _ensemble(own_inference, own_runs, held_out)
+    temperature = _temperature(validation, [trained.data.labels[nodes] for nodes in held_out.values()])
+    if inference is not own_inference:
+        total, votes, _ = _ensemble(inference, runs, {})
+
+    hidden = inference.embeddings(runs[[int(np.argmax(trained.val_score.finite))]]) if embeddings else None
     probabilities = softmax(_log(total / len(runs)) / temperature, axis=1)
     agreement = np.take_along_axis(votes, probabilities.argmax(axis=1, keepdims=True), 1)[:, 0] / len(runs)
-    return Predictions(data.node_ids, trained_on.class_names, probabilities, agreement, temperature, hidden)
+    return Predictions(data.node_ids, trained.data.class_names, probabilities, agreement, temperature, hidden)
 
 
-def _ensemble(result: "Result", runs: Runs, data: Dataset, features: Any) -> tuple[np.ndarray, np.ndarray, Any]:
-    """Summed probabilities and votes; and, on the training graph, the validation nodes' probabilities and labels.
+def _on_other_graph(trained: Trained, data: Dataset) -> tuple[Runs, Inference]:
+    runs, model = trained.sound_runs, trained.module
+    if traits_of(model).learns:
+        inference = trained.inference_on(data.graph, *features_like(data, trained.data))
+    else:
+        weights = model.moved(runs.weights, rows_of(trained.data.node_ids, data.node_ids))
+        runs = dataclasses.replace(runs, weights=weights)
+        inference = dataclasses.replace(trained.inference(), graph=data.graph, features=lambda split: data.features)
+    inference.use.check(data.graph)
+    return runs, inference
 
-    Those come from each split's own runs alone, since other splits may have trained on the same nodes.
+
+def _ensemble(
+    inference: Inference, runs: Runs, held_out: dict[int, Int[np.ndarray, " _nodes"]]
+) -> tuple[Float[np.ndarray, "nodes classes"], Float[np.ndarray, "nodes classes"], list[np.ndarray]]:
+    """Summed probabilities and votes; and the mean probabilities of each split's `held_out` nodes.
+
+    Those come from the split's own runs alone, since other splits may have trained on the same nodes.
     """
-    total, votes = np.zeros((2, data.num_nodes, result.data.num_classes))
-    part = result.validating_part
-    held_out = {split: getattr(result.splits[split], part) for split in np.unique(runs.split) if data is result.data}
+    total, votes = np.zeros((2, 0, 0))
     sums: dict[int, Any] = dict.fromkeys(held_out, 0)
-    for split, logits in zip(runs.split, logits_of_runs(result.module, runs, data.graph, features), strict=True):
+    for split, logits in zip(runs.split.tolist(), inference.logits(runs), strict=True):
+        if not total.size:
+            total, votes = np.zeros((2, *logits.shape))
         probabilities = softmax(logits, axis=1)
         total += probabilities
-        votes[np.arange(data.num_nodes), logits.argmax(axis=1)] += 1
+        votes[np.arange(len(logits)), logits.argmax(axis=1)] += 1
         if held_out:
             sums[split] += probabilities[held_out[split]] / (runs.split == split).sum()
-    return total, votes, (list(sums.values()), [data.labels[nodes] for nodes in held_out.values()])
+    return total, votes, list(sums.values())
 
 
 def _temperature(probabilities: list[np.ndarray], labels: list[np.ndarray]) -> float:
@@ -146,13 +151,3 @@ def _temperature(probabilities: list[np.ndarray], labels: list[np.ndarray]) -> f
 
 def _log(probabilities: np.ndarray) -> np.ndarray:
     return np.log(np.maximum(probabilities, 1e-12))
-
-
-def _with_labels_moved(runs: Runs, trained_on: Dataset, data: Dataset) -> Runs:
-    """Label propagation's training labels, at the rows that their nodes have in `data`."""
-    known = runs.weights["labels"]
-    rows = rows_of(trained_on.node_ids, data.node_ids)[known["rows"]]
-    if (rows < 0).all():
-        raise InputError(f"None of the training nodes is in {data.title}, so there is no label to propagate.")
-    moved = {"rows": np.maximum(rows, 0).astype(np.uint32), "one_hot": known["one_hot"] * (rows >= 0)[..., None]}
-    return dataclasses.replace(runs, weights=runs.weights | {"labels": moved})

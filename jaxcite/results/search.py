@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from jaxcite.errors import InputError
-from jaxcite.results.statistics import percent
-from jaxcite.table import Number, Table
+from jaxcite.metrics import METRICS
+from jaxcite.table import Number, Table, percent
 
 
 @dataclass
@@ -17,7 +17,7 @@ class SearchTrial:
 
     Attributes:
         settings: Their values.
-        scores: The validation accuracy of each seed so far, or None for one that diverged.
+        scores: The validation score of each seed so far, or None for one that diverged.
         pruned: Whether it was given up after its first seed.
         from_recipe: Whether these are the values that the recipe had.
     """
@@ -29,7 +29,7 @@ class SearchTrial:
 
     @property
     def score(self) -> float | None:
-        """The mean validation accuracy, or None if any seed diverged."""
+        """The mean validation score, or None if any seed diverged."""
         mean = np.array(self.scores, float).mean()
         return None if np.isnan(mean) else round(float(mean), 6)
 
@@ -46,6 +46,7 @@ class Search:
         trials: In the order in which they were proposed.
         recipe: The winner's settings, as the text of a recipe file.
         seconds: Time taken to `propose` trials, to lay out and `compile`, and to `train`, since the last resume.
+        metric: What the trials were scored by.
     """
 
     model: str
@@ -55,6 +56,7 @@ class Search:
     trials: list[SearchTrial]
     recipe: str
     seconds: dict[str, float]
+    metric: str = "accuracy"
 
     @property
     def winner(self) -> SearchTrial:
@@ -73,7 +75,7 @@ class Search:
         shown += [trial for trial in self.trials if trial.from_recipe and trial not in shown]
         rows = [
             [
-                f"{1 + self.trials.index(trial)}{' (recipe)' * trial.from_recipe}",
+                f"{1 + self.trials.index(trial)}{' (recipe)' if trial.from_recipe else ''}",
                 percent(trial.score),
                 *(_cell(trial.settings[key]) for key in self.space),
             ]
@@ -83,20 +85,23 @@ class Search:
         diverged = sum(trial.score is None for trial in self.trials)
         lost = "".join(f", {count} {fate}" for count, fate in ((pruned, "pruned"), (diverged, "diverged")) if count)
         caption = f"{self.model} on {self.data}: the best of {len(self.trials)} trials × {self.seeds} seeds{lost}"
-        return Table(["trial", "validation (%)", *self.space], rows, caption)
+        return Table(["trial", f"validation {METRICS[self.metric].title} (%)", *self.space], rows, caption)
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self) | {"winner": self.winner.settings}
 
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> Self:
-        fields: Any = {each.name: record[each.name] for each in dataclasses.fields(cls)}
+        fields: Any = {each.name: record[each.name] for each in dataclasses.fields(cls) if each.name in record}
         return cls(**fields | {"trials": [SearchTrial(**trial) for trial in record["trials"]]})
 
     def __str__(self) -> str:
         return f"{self.table()}\n\nseconds: " + ", ".join(f"{step} {time:.1f}" for step, time in self.seconds.items())
 
     __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
 
 
 def _cell(value: Any) -> str:

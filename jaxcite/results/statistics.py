@@ -1,33 +1,111 @@
-"""Summaries of scores over seeds and splits."""
+"""Summaries of scores over seeds, splits and test nodes.
 
-from dataclasses import dataclass
-from typing import Any
+The interval answers: how would these runs do on other nodes of this graph? It adds two variances. One comes from
+the test nodes being a sample, which no further seed or split of the same nodes shrinks. The other is that of the
+mean over runs, in which splits that overlap count as only so many as would fit side by side.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.special import stdtrit
+from scipy.special import betaincinv, ndtri, stdtrit
 
-from jaxcite.table import MISSING, Number
+from jaxcite.data.split import Split
+from jaxcite.metrics import Answers, Metric
+from jaxcite.table import percent
 
 Interval = tuple[float, float]
 
+TAIL = 0.025
+NORMAL_95 = float(ndtri(1 - TAIL))
 
-def t_interval(centre: float, stderr: float, degrees_of_freedom: float) -> Interval:
-    """Student's 95% interval."""
-    reach = float(stdtrit(degrees_of_freedom, 0.975)) * stderr
-    return centre - reach, centre + reach
+
+class Variance(NamedTuple):
+    """An estimate of a variance, with its degrees of freedom."""
+
+    value: float
+    freedom: float
+
+    @classmethod
+    def total(cls, *terms: "Variance | None") -> Self:
+        """With Satterthwaite's degrees of freedom."""
+        known = [term for term in terms if term is not None]
+        value, doubt = sum(term.value for term in known), sum(term.value**2 / term.freedom for term in known)
+        return cls(value, value**2 / doubt if doubt else np.inf)
+
+    @property
+    def reach(self) -> float:
+        """Half of Student's 95% interval."""
+        return float(stdtrit(self.freedom, 1 - TAIL)) * self.value**0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The nodes behind some scores.
+
+    Attributes:
+        pull: Each node's pull on the mean score, summed over the splits that test it.
+        tested: How many different nodes were scored.
+        effective: How many of equal weight they are worth.
+        separate_splits: How many of the splits would fit side by side, by their test or their training nodes.
+    """
+
+    pull: Float[np.ndarray, " nodes"]
+    tested: int
+    effective: float
+    separate_splits: float
+
+    @property
+    def variance(self) -> Variance | None:
+        if self.tested < 2:
+            return None
+        return Variance(float((self.pull**2).sum()) * self.tested / (self.tested - 1), self.tested - 1)
+
+    def less(self, other: Self) -> Self:
+        """That of the difference of two scores on one graph, node by node."""
+        return replace(self, pull=self.pull - other.pull, tested=min(self.tested, other.tested))
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
     """A score for each run, NaN for one that diverged. A statistic that there are too few runs for is None.
 
-    On one split the runs are independent. On several, runs that share a split are not, so the mean,
-    its standard error and its interval are those of the splits' means.
+    On one split the runs are independent. On several, runs that share a split are not, so the mean and
+    its standard error are those of the splits' means. Scores from elsewhere have no `sample`.
     """
 
     per_seed: Float[np.ndarray, " runs"]
     split: Int[np.ndarray, " runs"]
+    sample: Sample | None = None
+
+    @classmethod
+    def measured(
+        cls,
+        metric: Metric,
+        answers: Sequence[Answers | None],
+        split_of_run: Int[np.ndarray, " runs"],
+        splits: Sequence[Split],
+        num_nodes: int,
+        part: str = "test",
+    ) -> Self:
+        """From each run's answers on its split's `part`, or None for a run that diverged."""
+        scores, pull, weight = np.full(len(answers), np.nan), np.zeros(num_nodes), np.zeros(num_nodes)
+        sound = np.bincount(split_of_run, [each is not None for each in answers])
+        for run, (said, split) in enumerate(zip(answers, split_of_run.tolist(), strict=True)):
+            if said is not None:
+                nodes, share = getattr(splits[split], part), 1 / (sound[split] * np.count_nonzero(sound))
+                scores[run], pulls = metric.measure(said)
+                alike = 1 / np.bincount(said.labels)[said.labels] if metric.weighs_classes_alike else said.counted
+                pull[nodes] += share * pulls
+                weight[nodes] += share * alike / alike.sum()
+        if not sound.any():
+            return cls(scores, split_of_run)
+        used = [splits[index] for index in np.flatnonzero(sound)]
+        separate = max(_side_by_side([getattr(split, name) for split in used], num_nodes) for name in ("train", part))
+        return cls(scores, split_of_run, Sample(pull, int(np.count_nonzero(weight)), 1 / (weight**2).sum(), separate))
 
     @property
     def finite(self) -> Float[np.ndarray, " finite"]:
@@ -39,7 +117,7 @@ class Scores:
 
     @property
     def units(self) -> Float[np.ndarray, " units"]:
-        """The independent observations."""
+        """The observations: the runs on one split, and the splits' means on several."""
         return self.finite if self.on_one_split else np.array([runs.mean() for runs in self._by_split()])
 
     @property
@@ -57,14 +135,50 @@ class Scores:
 
     @property
     def stderr(self) -> float | None:
+        """The standard error over seeds or splits, as papers give it. It leaves the test nodes' share out."""
         spread = _std(self.units)
         return None if spread is None else spread / len(self.units) ** 0.5
 
     @property
+    def nodes(self) -> int | None:
+        """How many different nodes were scored."""
+        return None if self.sample is None else self.sample.tested
+
+    @property
+    def variance_over_runs(self) -> Variance | None:
+        """That of the mean, if the runs were independent."""
+        return None if self.stderr is None else Variance(self.stderr**2, len(self.units) - 1)
+
+    @property
+    def variance_with_overlap(self) -> Variance | None:
+        variance = self.variance_over_runs
+        if variance is None or self.sample is None or self.on_one_split:
+            return variance
+        return variance._replace(value=variance.value * len(self.units) / self.sample.separate_splits)
+
+    @property
+    def runs_interval(self) -> Interval | None:
+        """Student's 95% interval for the mean on these very nodes, over seeds or splits."""
+        mean, variance = self.mean, self.variance_over_runs
+        return None if mean is None or variance is None else (mean - variance.reach, mean + variance.reach)
+
+    @property
     def interval(self) -> Interval | None:
-        """The 95% interval for the mean."""
-        mean, stderr = self.mean, self.stderr
-        return None if mean is None or stderr is None else t_interval(mean, stderr, len(self.units) - 1)
+        """The 95% interval for the score on other nodes of the graph; without a `sample`, `runs_interval`.
+
+        It is Clopper and Pearson's, for as many nodes as would give the variance (Korn & Graubard 1998). The
+        nodes' share of that is at least a coin's, since a few nodes that all come out right show no spread.
+        """
+        if self.sample is None or self.mean is None:
+            return self.runs_interval
+        share, nodes = float(np.clip(self.mean, 0, 1)), self.sample.effective
+        if coin := share * (1 - share):
+            from_nodes = Variance(max(float((self.sample.pull**2).sum()), coin / nodes), np.inf)
+            nodes = coin * (NORMAL_95 / Variance.total(from_nodes, self.variance_with_overlap).reach) ** 2
+        right, wrong = nodes * share, nodes * (1 - share)
+        low = betaincinv(right, wrong + 1, TAIL) if right else 0
+        high = betaincinv(right + 1, wrong, 1 - TAIL) if wrong else 1
+        return float(low), float(high)
 
     @property
     def std_between_splits(self) -> float | None:
@@ -83,9 +197,10 @@ class Scores:
         return float(sum(len(runs) * runs.var() for runs in groups) / freedom) ** 0.5 if freedom else None
 
     def to_dict(self) -> dict[str, Any]:
-        names = "mean", "std", "stderr", "interval", "median", "std_between_splits", "std_between_seeds"
+        names = "mean", "interval", "nodes", "std", "stderr", "runs_interval", "median"
         per_seed = [score if np.isfinite(score) else None for score in self.per_seed.tolist()]
-        return {name: getattr(self, name) for name in names} | {"per_seed": per_seed}
+        figures = {name: getattr(self, name) for name in (*names, "std_between_splits", "std_between_seeds")}
+        return figures | {"per_seed": per_seed}
 
     def __str__(self) -> str:
         if self.mean is None:
@@ -93,19 +208,20 @@ class Scores:
         if self.interval is None:
             return f"{self.mean:.2%}"
         low, high = self.interval
-        return (
-            f"{self.mean:.2%} ± {percent(self.stderr)} standard error; 95% interval {percent(low)} to "
-            f"{percent(high)}; standard deviation {percent(self.std)}"
-        )
+        source = "over runs" if self.nodes is None else f"from {self.nodes:,} nodes"
+        return f"{self.mean:.2%}; 95% interval {percent(low)} to {percent(high)}, {source}"
 
     def _by_split(self) -> list[Float[np.ndarray, " _runs"]]:
         split = self.split[np.isfinite(self.per_seed)]
         return [self.finite[split == index] for index in np.unique(split)]
 
 
-def percent(share: float | None, form: str = ".2f") -> Number:
-    """A share in percentage points, or a dash where there is none."""
-    return Number(MISSING if share is None or not np.isfinite(share) else format(100 * share, form))
+def _side_by_side(node_sets: Sequence[Int[np.ndarray, " _nodes"]], num_nodes: int) -> float:
+    """How many such sets the nodes that any of them holds would fill."""
+    held = np.zeros(num_nodes, bool)
+    for nodes in node_sets:
+        held[nodes] = True
+    return float(held.sum() / np.mean([len(nodes) for nodes in node_sets]))
 
 
 def _std(values: Float[np.ndarray, " values"]) -> float | None:

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import re
-import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
@@ -11,7 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from jaxcite.declarations import declarations, from_text
 from jaxcite.errors import InputError, check_number
+from jaxcite.jobs.configure import Configuration
+from jaxcite.jobs.models import ModelLike, model_fields
+from jaxcite.nn.registry import MODELS
+from jaxcite.nn.traits import traits_of
+from jaxcite.training.settings import Settings
 
 MAX_CHOICES = 10_000
 
@@ -49,28 +54,33 @@ class Range:
 Dimension = Range | list[Any]
 Space = dict[str, Dimension]
 
-_OPTIMISER: dict[str, Space] = {
-    "coupled": {"lr": Range(0.002, 0.2), "decay": Range(1e-5, 1e-2)},
-    "decoupled": {"lr": Range(0.005, 0.3), "decay": Range(0.02, 3.0), "eps": Range(1e-4, 1e-2)},
-}
+
+def default_space(chosen: Configuration, traced: Collection[str], own_optimizer: bool) -> Space:
+    """The settings that declare a range to search, of those that are in use. The range takes in the recipe's value."""
+    settings, values = chosen.settings, chosen.values
+    space: Space = {}
+    declared = declarations(Settings) if traits_of(chosen.model).learns else {}
+    for key, each in declared.items():
+        ends = each.search.get(settings.decay_kind) if isinstance(each.search, Mapping) else each.search
+        if ends is not None and values[key] and not (own_optimizer and key == "eps"):
+            space[key] = Range(min(ends[0], values[key]), max(ends[1], values[key]))
+    # A user's field is searched as the built-in models' of that name are.
+    usual = {key: each for kind in MODELS.values() for key, each in declarations(kind).items() if "dropout" in key}
+    for key, each in (usual | declarations(type(chosen.model))).items():
+        if isinstance(each.search, tuple) and isinstance(values.get(key), float):
+            # One that cannot be traced takes a compilation for each value.
+            space[key] = Range(*each.search) if key in traced else [0.0, 0.2, 0.5, 0.8]
+    return space
 
 
-def default_space(model: str, current: Mapping[str, Any], traced: Collection[str]) -> Space:
-    """The optimiser's numbers and the rates of dropout, for a model and recipe whose settings are `current`."""
-    if model == "lp":
-        return {"alpha": Range(0.5, 0.99)}
-    space = dict(_OPTIMISER[current["decay_kind"]])
-    for key in ("dropout", "input_dropout", "node_dropout"):
-        if isinstance(current.get(key), float):  # A rate that cannot be traced takes a compilation for each value.
-            space[key] = Range(0.0, 0.9) if key in traced else [0.0, 0.2, 0.5, 0.8]
-    return space | ({"consistency": Range(0.2, 3.0)} if current["consistency"] else {})
-
-
-def read_space(given: Mapping[str, Any], fractional: Collection[str]) -> Space:
+def read_space(given: Mapping[str, Any], model: ModelLike) -> Space:
     """A user's space, in which a setting has a `Range`, a list of choices, or the text of either."""
     if not isinstance(given, Mapping) or not given:
         raise InputError("space must be a dict, such as {'lr': jaxcite.Range(0.001, 0.1), 'hidden': [16, 64]}.")
-    return {key: _dimension(key, values, key in fractional) for key, values in given.items()}
+    fields = *model_fields(model).values(), *dataclasses.fields(Settings)
+    fractional = {field.name for field in fields if field.type in (float, float | None, "float", "float | None")}
+    lists = {field.name for field in fields if "tuple" in str(field.type)}
+    return {key: _dimension(key, values, key in fractional, key in lists) for key, values in given.items()}
 
 
 def grid_size(space: Space) -> float:
@@ -93,9 +103,9 @@ def describe_space(space: Space) -> dict[str, Any]:
     return {key: dataclasses.asdict(each) if isinstance(each, Range) else each for key, each in space.items()}
 
 
-def _dimension(key: str, values: Any, fractional: bool) -> Dimension:
+def _dimension(key: str, values: Any, fractional: bool, takes_list: bool) -> Dimension:
     if isinstance(values, str):
-        if re.search(r"[:=;]", values) or (values.strip().startswith("[") and key != "fixed_betas"):
+        if re.search(r"[:=;]", values) or (values.strip().startswith("[") and not takes_list):
             raise InputError(
                 f"Cannot read {key}={values}. Write a range as lr=0.001..0.1 and a list as hidden=16,64, "
                 "with a space between two settings."
@@ -129,15 +139,5 @@ def _parse(text: str) -> Dimension:
     """
     low, dots, high = text.partition("..")
     if dots:
-        return Range(_value(low), _value(high))
-    return [_value(word) for word in re.findall(r"\[[^\]]*\]|[^,\s]+", text)]
-
-
-def _value(word: str) -> Any:
-    word = word.strip().lower()
-    for read in (int, float, lambda word: tomllib.loads(f"value = {word}")["value"]):
-        try:
-            return read(word)
-        except ValueError:
-            continue
-    return word
+        return Range(from_text(low.lower()), from_text(high.lower()))
+    return [from_text(word.lower()) for word in re.findall(r"\[[^\]]*\]|[^,\s]+", text)]

@@ -1,10 +1,9 @@
 """Trying a user's model out before it is trained, so that a mistake in it is an error and not a wrong result."""
 
 import dataclasses
-import hashlib
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.errors
 import jax
@@ -14,56 +13,93 @@ from flax import linen
 from jaxtyping import Int
 
 from jaxcite.data.dataset import Dataset
+from jaxcite.declarations import declarations
 from jaxcite.errors import InputError, check_count
+from jaxcite.graph.channels import EdgeUse
 from jaxcite.graph.layout import HostFeatures, Inputs, Layout
 from jaxcite.graph.view import SparseFeatures
-from jaxcite.nn import built_in_name
-from jaxcite.training.programs import numerics
-from jaxcite.training.settings import TRAINING_KEYS
+from jaxcite.nn.registry import has_users_code
+from jaxcite.nn.traits import traits_of
+from jaxcite.ops.backend import numerics
+from jaxcite.training.hooks import fingerprint_of_program
+from jaxcite.training.settings import Settings
+from jaxcite.training.task import SOWN_LOSSES, sown_loss
 
 PROBED_NODES = 32
 TOLERANCE = 1e-4
 
 
+class Findings(NamedTuple):
+    """
+    Attributes:
+        fingerprint: A hash of how a user's model starts and what it computes, which changes when its code does.
+        loss_reads_all_nodes: Whether what it sows as `losses` would change if training were cropped.
+        traced: The float fields that it only computes with, so that one compilation serves any values.
+    """
+
+    fingerprint: str | None
+    loss_reads_all_nodes: bool
+    traced: tuple[str, ...]
+
+
 def check_model(
-    model: linen.Module, data: Dataset, features: HostFeatures, nodes: Int[np.ndarray, " nodes"]
-) -> str | None:
-    """Check a user's model, and return its fingerprint. The tests hold the built-in ones to the same checks."""
-    if built_in_name(model) and getattr(model, "classes", None) == data.num_classes:
-        return None
-    whole = Layout(data.graph, features, differentiable=False).inputs()
-    _check_logits(model, data, features, nodes, whole)
-    return _fingerprint(model, whole)
+    model: linen.Module,
+    data: Dataset,
+    scaled_features: Callable[[], HostFeatures],
+    use: EdgeUse,
+    nodes: Int[np.ndarray, " nodes"],
+    *,
+    trace: bool = False,
+) -> Findings:
+    """Check a user's model, and with `trace` find its traceable fields. The tests check the built-in ones."""
+    if not has_users_code(model) and getattr(model, "classes", None) == data.num_classes:
+        return Findings(None, False, tuple(name for name, each in declarations(type(model)).items() if each.traced))
+    features = scaled_features()
+    whole = Layout(data.graph, features, use=use, differentiable=False).inputs()
+    loss_reads_all_nodes = _check_logits(model, data, features, use, nodes, whole)
+    fingerprint = _fingerprint(model, whole)
+    if use.directed and fingerprint == _fingerprint(model, _without_directions(whole)):
+        raise InputError(
+            f"{type(model).__name__} makes no use of direction. Pass messages along each of ops.directions(edges), "
+            "or through the layers of jaxcite.nn."
+        )
+    return Findings(fingerprint, loss_reads_all_nodes, _traceable_fields(model, whole) if trace else ())
 
 
-def float_fields(model: linen.Module) -> list[str]:
-    """One that shares its name with a training setting, as `eps` may, is the model's own affair."""
-    names = [field.name for field in dataclasses.fields(model) if field.name not in TRAINING_KEYS]
-    return [name for name in names if isinstance(getattr(model, name), float)]
+def shapes_of_params(model: linen.Module, data: Dataset, features: HostFeatures, use: EdgeUse) -> Any:
+    with numerics():
+        inputs = Layout(data.graph, features, use=use, differentiable=False).inputs()
+        return jax.eval_shape(lambda inputs: _initial(model, inputs), inputs).get("params", {})
 
 
-def traceable_fields(model: linen.Module, data: Dataset, features: HostFeatures) -> list[str]:
-    """The float fields whose value the model only computes with, so that one compilation serves any."""
-    if built_in_name(model):
-        return float_fields(model)
-    inputs = Layout(data.graph, features, differentiable=False).inputs()
+def _traceable_fields(model: linen.Module, whole: Inputs) -> tuple[str, ...]:
+    """A field that shares its name with a training setting, as `eps` may, is the model's own affair."""
 
     def traces(field: str) -> bool:
         try:
-            jax.eval_shape(lambda value, inputs: _everything(model.clone(**{field: value}), inputs), 0.0, inputs)
+            jax.eval_shape(lambda value, inputs: _everything(model.clone(**{field: value}), inputs), 0.0, whole)
         except Exception:  # The model runs with a plain number, so whatever fails here fails for the tracer.
             return False
         return True
 
+    names = [field.name for field in dataclasses.fields(model) if field.name not in declarations(Settings)]
     with numerics():
-        return list(filter(traces, float_fields(model)))
+        return tuple(name for name in names if isinstance(getattr(model, name), float) and traces(name))
 
 
 def _check_logits(
-    model: linen.Module, data: Dataset, features: HostFeatures, nodes: Int[np.ndarray, " nodes"], whole: Inputs
-) -> None:
-    """Check their shape and, if the model declares `hops`, that cropping leaves them alone."""
-    name, hops = type(model).__name__, getattr(model, "hops", None)
+    model: linen.Module,
+    data: Dataset,
+    features: HostFeatures,
+    use: EdgeUse,
+    nodes: Int[np.ndarray, " nodes"],
+    whole: Inputs,
+) -> bool:
+    """Check their shape and, if the model declares `hops`, that cropping leaves them alone.
+
+    Returns whether cropping changes its sown losses.
+    """
+    name, hops = type(model).__name__, traits_of(model).hops
     try:
         inspect.signature(model.__call__).bind("features", "graph", train=True)
     except TypeError:
@@ -93,26 +129,27 @@ def _check_logits(
         if shape != expected:
             raise InputError(f"{name} must return logits of shape {expected}, nodes × classes, not {shape}.")
         if hops is None:
-            return
+            return False
         targets = nodes[:PROBED_NODES]
-        cropped = Layout(data.graph, features, [targets], hops, differentiable=False, always_crop=True)
+        cropped = Layout(data.graph, features, [targets], hops, use=use, differentiable=False, always_crop=True)
         try:
-            from_crop = [np.asarray(x)[: len(targets)] for x in logits(variables, cropped.inputs())]
+            *from_crop, loss_of_crop = map(np.asarray, logits(variables, cropped.inputs()))
         except (TypeError, flax.errors.FlaxError) as error:
             raise _not_croppable(name, hops, f"it fails on the cropped graph ({error})") from error
-        if not all(map(_agree, [np.asarray(x)[targets] for x in logits(variables, whole)], from_crop)):
-            raise _not_croppable(name, hops, "its logits change when the graph is cropped to that many")
+        *from_whole, loss_of_whole = map(np.asarray, logits(variables, whole))
+    if not all(_agree(one[targets], other[: len(targets)]) for one, other in zip(from_whole, from_crop, strict=True)):
+        raise _not_croppable(name, hops, "its logits change when the graph is cropped to that many")
+    return not np.array_equal(loss_of_whole, loss_of_crop, equal_nan=True)
 
 
 def _fingerprint(model: linen.Module, whole: Inputs) -> str:
-    """A hash of how the model starts and what it computes, which changes when its code does."""
-
-    def everything(inputs: Inputs) -> Any:
-        return _everything(model, inputs)
-
     with numerics():
-        program = jax.jit(everything).lower(whole)
-    return hashlib.sha256(program.as_text().encode()).hexdigest()[:16]
+        return fingerprint_of_program(lambda inputs: _everything(model, inputs), whole)
+
+
+def _without_directions(whole: Inputs) -> Inputs:
+    edges = dataclasses.replace(whole.graph.hop(0), directions=())
+    return whole._replace(graph=dataclasses.replace(whole.graph, edges=(edges,)))
 
 
 def _everything(model: linen.Module, inputs: Inputs) -> Any:
@@ -124,12 +161,14 @@ def _key() -> jax.Array:
 
 
 def _initial(model: linen.Module, inputs: Inputs) -> dict[str, Any]:
-    return dict(model.init(_key(), *inputs, train=False))
+    variables = model.init(_key(), *inputs, train=False)
+    return {name: tree for name, tree in variables.items() if name != SOWN_LOSSES}
 
 
 def _both_modes(model: linen.Module, variables: Any, inputs: Inputs) -> list[Any]:
-    trained = model.apply(variables, *inputs, train=True, rngs={"dropout": _key()}, mutable=True)[0]
-    return [model.apply(variables, *inputs, train=False), trained]
+    """The logits in evaluation and in training, and the sown loss."""
+    trained, changed = model.apply(variables, *inputs, train=True, rngs={"dropout": _key()}, mutable=True)
+    return [model.apply(variables, *inputs, train=False), trained, sown_loss(changed)]
 
 
 def _agree(whole: np.ndarray, cropped: np.ndarray) -> bool:

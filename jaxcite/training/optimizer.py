@@ -1,61 +1,69 @@
-"""Adam with either kind of weight decay."""
+"""Adam, or the user's own optimiser, with either kind of weight decay."""
 
-import functools
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import optax
+from flax.traverse_util import flatten_dict, unflatten_dict
 from jaxtyping import Array, Float
 
 from jaxcite.errors import InputError
-from jaxcite.nn.depth import in_stack
-from jaxcite.training.settings import DecayKind, DecayOn
+from jaxcite.nn.traits import Path, Traits
+from jaxcite.training.hooks import Optimizer
+from jaxcite.training.settings import Settings
 
 
-class Adam(NamedTuple):
-    """The optimiser's numbers, which may be traced: one compilation serves any of their values."""
+def build_optimizer(
+    settings: Settings, traits: Traits, params: Any, own: Optimizer | None
+) -> optax.GradientTransformationExtraArgs:
+    """Decoupled decay with Adam is `optax.adamw`, but for each group of weights having its own strength."""
 
-    lr: Float[Array, ""]
-    eps: Float[Array, ""]
-    decay: Float[Array, ""]
-    stack_decay: Float[Array, ""]
+    lr = jnp.asarray(settings.lr)
 
-    def build(self, kind: DecayKind, decay_on: DecayOn, params: Any) -> optax.GradientTransformation:
-        def adam(decay: Float[Array, ""]) -> optax.GradientTransformation:
-            mask = functools.partial(decay_mask, decay_on=decay_on)
-            if kind == "decoupled":
-                return optax.adamw(self.lr, eps=self.eps, weight_decay=decay, mask=mask)
-            return optax.chain(optax.add_decayed_weights(decay, mask), optax.adam(self.lr, eps=self.eps))
+    def decay(factor: Any) -> list[optax.GradientTransformation]:
+        groups = _decay_groups(settings, traits, params)
+        return [optax.add_decayed_weights(factor * strength, mask) for strength, mask in groups]
 
-        stacked = jax.tree.map_with_path(lambda path, _: _stacked(path), params)
-        if not any(jax.tree.leaves(stacked)):
-            return adam(self.decay)
-        return optax.partition({True: adam(self.stack_decay), False: adam(self.decay)}, stacked)
-
-    def penalty(self, params: Any, decay_on: DecayOn) -> Float[Array, ""]:
-        """decay · ½‖w‖², the term in the loss that coupled decay is the gradient of."""
-        pairs = zip(jax.tree.leaves_with_path(params), jax.tree.leaves(decay_mask(params, decay_on)), strict=True)
-        terms = (
-            (self.stack_decay if _stacked(path) else self.decay) * (weights**2).sum()
-            for (path, weights), decays in pairs
-            if decays
-        )
-        return sum(terms, start=jnp.float32(0)) / 2
+    if settings.decay_kind == "coupled":
+        return optax.chain(*decay(1), optax.adam(lr, eps=settings.eps) if own is None else own(lr))
+    if own is None:
+        return optax.chain(optax.scale_by_adam(eps=settings.eps), *decay(1), optax.scale_by_learning_rate(lr))
+    return optax.chain(own(lr), *decay(-lr))
 
 
-def _stacked(path: tuple[jax.tree_util.DictKey, ...]) -> bool:
-    return in_stack(str(step.key) for step in path)
+def penalty(settings: Settings, traits: Traits, params: Any) -> Float[Array, ""]:
+    """decay · ½‖w‖², the term in the loss that coupled decay is the gradient of."""
+    terms = (
+        strength * (weights**2).sum()
+        for strength, mask in _decay_groups(settings, traits, params)
+        for weights, decays in zip(jax.tree.leaves(params), jax.tree.leaves(mask), strict=True)
+        if decays
+    )
+    return sum(terms, start=jnp.float32(0)) / 2
 
 
-def decay_mask(params: Any, decay_on: DecayOn) -> Any:
-    """A tree of the shape of `params` that says which of them decay."""
-    if decay_on == "first-layer" and "layer_0" not in params:
+def _decay_groups(settings: Settings, traits: Traits, params: Any) -> list[tuple[Any, Any]]:
+    """Each strength of decay that some weight has, with a tree of the shape of `params` that says which."""
+    paths = flatten_dict(params).keys()
+    if settings.decay_on == "first-layer" and paths and "layer_0" not in params:
         raise InputError("decay_on 'first-layer' needs the model's first layer to be named 'layer_0'.")
+    decaying = {path for path in paths if traits.decays(path) and _is_covered(settings.decay_on, path, paths)}
+    repeated = set(filter(traits.is_repeated, decaying))
 
-    def decays(path: tuple[jax.tree_util.DictKey, ...], _: Array) -> bool:
-        if decay_on == "first-layer":
-            return path[0].key == "layer_0"
-        return decay_on == "all" or path[-1].key != "beta"
+    def mask(group: set[Path]) -> Any:
+        flags = unflatten_dict({path: path in group for path in paths})
+        return jax.tree.unflatten(jax.tree.structure(params), jax.tree.leaves(flags))
 
-    return jax.tree.map_with_path(decays, params)
+    groups = (settings.decay, decaying - repeated), (settings.stack_decay, repeated)
+    return [(strength, mask(group)) for strength, group in groups if group]
+
+
+def _is_covered(decay_on: str, path: Path, paths: Any) -> bool:
+    if decay_on == "first-layer":
+        return path[0] == "layer_0"
+    if decay_on == "all-but-beta":
+        return path[-1] != "beta"
+    if decay_on == "all-but-norms":  # Linen's norms hold a `scale`, and perhaps a `bias` beside it.
+        return not (path[-1] in ("scale", "bias") and (*path[:-1], "scale") in paths)
+    return True

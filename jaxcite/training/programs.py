@@ -1,8 +1,8 @@
-"""A run's three functions, mapped over a batch of runs, spread over devices and compiled."""
+"""A trainer's three functions, mapped over a batch of runs, spread over devices and compiled."""
 
-import contextlib
 import functools
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -10,12 +10,12 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxcite.graph.layout import Inputs
 from jaxcite.ops import backend
-from jaxcite.training.problem import Problem
-from jaxcite.training.run import Run, Trial
+from jaxcite.training.feed import Batch
+from jaxcite.training.trainer import Numbers, Trainer
 
 RUNS = "runs"
+UNCOUNTED_SCRATCH = 8  # Where the compiler does not count memory: a guess, in sizes of a run's state and inputs.
 
 
 class Programs(NamedTuple):
@@ -23,17 +23,19 @@ class Programs(NamedTuple):
     advance: jax.stages.Compiled
     predict: jax.stages.Compiled
 
-    def memory(self) -> int:
-        """Bytes on one device that a batch needs beside its inputs."""
-        stats: list[Any] = [program.memory_analysis() for program in self]
-        return stats[0].output_size_in_bytes + max(each.temp_size_in_bytes for each in stats)
+    def memory(self, shared_bytes: int) -> int:
+        """Bytes on one device that a batch needs beside its inputs, of which all runs share `shared_bytes`."""
+        state, outputs = (size_of(each.out_info) // jax.local_device_count() for each in (self.start, self.predict))
+        counts: list[Any] = [program.memory_analysis() for program in self]
+        if any(count is None for count in counts):
+            runs = len(self.start.out_info.outcome.epochs) // jax.local_device_count()
+            return outputs + UNCOUNTED_SCRATCH * (state + runs * shared_bytes)
+        return state + outputs + max(count.temp_size_in_bytes for count in counts)
 
 
-@contextlib.contextmanager
-def numerics() -> Iterator[None]:
-    """Trace in float32 with full-precision products, whatever the process and the device default to."""
-    with jax.default_matmul_precision(backend.MATMUL_PRECISION), jax.enable_x64(False):
-        yield
+def size_of(arrays: Any) -> int:
+    """The bytes of a tree of arrays, or of their shapes."""
+    return sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(arrays))
 
 
 def put_shared(arrays: Any) -> Any:
@@ -46,24 +48,22 @@ def put_runs(arrays: Any) -> Any:
     return jax.device_put(arrays, NamedSharding(_mesh(), PartitionSpec(RUNS)))
 
 
-def compile_programs(
-    run: Run, trials: Trial, problem: Problem, problem_axes: Any, whole_graph: Inputs, *, one_core: bool
-) -> Programs:
-    """Compile for batches shaped like `trials` and `problem`."""
+def compile_programs(trainer: Trainer, numbers: Numbers, batch: Batch, axes: Batch, *, one_core: bool) -> Programs:
+    """Compile for batches shaped like `numbers` and `batch`, whose arrays have a run's own where `axes` says 0."""
     options = backend.compiler_options(one_core=one_core)
 
     def jit(function: Callable[..., Any], axes: tuple[Any, ...], **kwargs: Any) -> Any:
         return jax.jit(_over_runs(function, axes), compiler_options=options, **kwargs)
 
     # The compiler releases the interpreter, so it works on one program while the next is traced.
-    with numerics(), ThreadPoolExecutor() as pool:
-        start = jit(run.start, (0, problem_axes)).lower(trials, problem)
+    with backend.numerics(), ThreadPoolExecutor() as pool:
+        start = jit(trainer.start, (0, axes.parts)).lower(numbers, batch.parts)
         started = pool.submit(start.compile)
-        sharding = trials.seed.sharding
+        sharding = numbers.seed.sharding
         state = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), start.out_info)
-        advance = jit(run.advance, (0, 0, problem_axes), donate_argnums=0).lower(state, trials, problem)
+        advance = jit(trainer.advance, (0, 0, axes.parts), donate_argnums=0).lower(state, numbers, batch.parts)
         advanced = pool.submit(advance.compile)
-        predict = jit(run.predict, (0, 0, None)).lower(state.outcome.weights, trials, whole_graph).compile()
+        predict = jit(trainer.predict, (0, 0, axes.whole)).lower(state.outcome.weights, numbers, batch.whole).compile()
         return Programs(started.result(), advanced.result(), predict)
 
 

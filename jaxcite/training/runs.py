@@ -23,8 +23,11 @@ class Runs:
         epochs: The epochs that it ran for.
         diverged: Whether it stopped because its loss was no longer finite.
         predictions: The class that the kept weights give each node.
-        curves: `train_loss`, `val_loss`, `val_accuracy` and perhaps `test_accuracy`; NaN after the stop.
+        curves: `train_loss`, `val_loss`, `val_accuracy` and perhaps `test_accuracy`; NaN after the stop. Under
+            another metric, `val_score` and perhaps `test_score` too.
         weights: The kept weights, as Linen collections.
+        probe: The predicted class's log probability at a few nodes, by which a module is known again.
+        log_probabilities: Kept only where the metric needs them.
     """
 
     split: Int[np.ndarray, " runs"]
@@ -35,12 +38,18 @@ class Runs:
     predictions: Int[np.ndarray, "runs nodes"]
     curves: dict[str, Float[np.ndarray, "runs epochs"]]
     weights: dict[str, Any]
+    probe: Float[np.ndarray, "runs probed"] | None = None
+    log_probabilities: Float[np.ndarray, "runs nodes classes"] | None = None
 
     def __len__(self) -> int:
         return len(self.seed)
 
     def __getitem__(self, index: Any) -> Self:
         return jax.tree.map(lambda array: array[index], self)
+
+    def score_curve(self, part: str) -> Float[np.ndarray, "runs epochs"]:
+        """The metric on `val` or `test`, epoch by epoch."""
+        return self.curves.get(f"{part}_score", self.curves[f"{part}_accuracy"])
 
     def with_epochs(self, length: int) -> Self:
         """The same, with curves cut or padded to `length`."""
@@ -60,7 +69,7 @@ class Runs:
         return jax.tree.map(lambda *arrays: np.concatenate(arrays)[order], *padded)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return flatten_dict(vars(self), sep="/")
+        return flatten_dict({name: value for name, value in vars(self).items() if value is not None}, sep="/")
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> Self:

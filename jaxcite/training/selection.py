@@ -1,11 +1,15 @@
 """When a run stops, and which epoch's weights it keeps. Only validation scores come in here.
 
-| Rule                | Keeps the weights with                       | Stops when                                 |
-|---------------------|----------------------------------------------|--------------------------------------------|
-| `accuracy`          | the best accuracy over the last `window`     | `patience` epochs set no record            |
-| `loss`              | the lowest loss                              | `patience` epochs set no record            |
-| `loss-and-accuracy` | loss and accuracy both level with the record | `patience` epochs equal neither record     |
-| `rising-loss`       | the last epoch's                             | loss exceeds the mean of `window` before   |
+| Rule                | Keeps the weights with                           | Stops when                                 |
+|---------------------|--------------------------------------------------|--------------------------------------------|
+| `score-then-loss`   | the best score, and of equals the lowest loss    | `patience` epochs set neither record       |
+| `accuracy`          | the first best score                             | `patience` epochs set no record            |
+| `loss`              | the lowest loss                                  | `patience` epochs set no record            |
+| `loss-and-accuracy` | loss and score both level with the record        | `patience` epochs equal neither record     |
+| `rising-loss`       | the last epoch's                                 | loss exceeds the mean of `window` before   |
+
+The first two average the score over the last `window` epochs. A score may rest at the majority rate for hundreds of
+epochs while the loss falls, which is why `score-then-loss` waits for both.
 """
 
 from typing import NamedTuple, Self
@@ -15,18 +19,27 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxcite.training.settings import Selection
 
+LEAST_POINTS = 2**14
+NOTABLE_FALL = 0.01  # Under decay the loss creeps down for ever, so a record must beat the last by this share.
+
 
 class Records(NamedTuple):
-    """What a rule remembers. Accuracy is a count of nodes, so that ties are exact on any device."""
+    """What a rule remembers.
 
-    correct: Float[Array, ""]
+    Attributes:
+        kept_loss: The loss of the epoch that was kept.
+    """
+
+    points: Float[Array, ""]
     loss: Float[Array, ""]
+    kept_loss: Float[Array, ""]
     recent: Float[Array, " window"]
     epochs_since: Int[Array, ""]
 
     @classmethod
     def start(cls, window: int) -> Self:
-        return cls(jnp.float32(-1), jnp.float32(jnp.inf), jnp.zeros(window, jnp.float32), jnp.int32(0))
+        worst = jnp.float32(jnp.inf)
+        return cls(jnp.float32(-1), worst, worst, jnp.zeros(window, jnp.float32), jnp.int32(0))
 
 
 class Verdict(NamedTuple):
@@ -35,28 +48,39 @@ class Verdict(NamedTuple):
     stop: Bool[Array, ""]
 
 
+def as_points(score: Float[Array, ""], nodes: Float[Array, ""]) -> Float[Array, ""]:
+    """A score as a whole number, in which each node counts alike, so that ties are exact on any device."""
+    return jnp.round(score * nodes * jnp.maximum(LEAST_POINTS // nodes, 1))
+
+
 def judge(
     rule: Selection,
     records: Records,
     epoch: Int[Array, ""],
     patience: Int[Array, ""],
     loss: Float[Array, ""],
-    correct: Float[Array, ""],
+    points: Float[Array, ""],
 ) -> Verdict:
     """Weigh the validation scores of `epoch`, which counts from 1."""
     if rule == "rising-loss":
         rising = (epoch > len(records.recent) + 1) & (loss > records.recent.mean())
         return Verdict(records._replace(recent=jnp.append(records.recent[1:], loss)), jnp.bool(True), rising)
 
-    recent = jnp.append(records.recent[1:], correct)
-    if rule == "accuracy":
-        correct = recent.sum()
-        keep = progress = correct > records.correct
+    recent, lowest = jnp.append(records.recent[1:], points), jnp.minimum(loss, records.loss)
+    if rule == "score-then-loss":
+        points = recent.sum()
+        keep = (points > records.points) | ((points == records.points) & (loss < records.kept_loss))
+        has_fallen = loss + NOTABLE_FALL * jnp.abs(loss) < records.loss
+        progress, lowest = (points > records.points) | has_fallen, jnp.where(has_fallen, loss, records.loss)
+    elif rule == "accuracy":
+        points = recent.sum()
+        keep = progress = points > records.points
     elif rule == "loss":
         keep = progress = loss < records.loss
     else:
-        keep = (correct >= records.correct) & (loss <= records.loss)
-        progress = (correct >= records.correct) | (loss <= records.loss)
+        keep = (points >= records.points) & (loss <= records.loss)
+        progress = (points >= records.points) | (loss <= records.loss)
     epochs_since = jnp.where(progress, 0, records.epochs_since + 1)
-    records = Records(jnp.maximum(correct, records.correct), jnp.minimum(loss, records.loss), recent, epochs_since)
+    kept_loss = jnp.where(keep, loss, records.kept_loss)
+    records = Records(jnp.maximum(points, records.points), lowest, kept_loss, recent, epochs_since)
     return Verdict(records, keep, (patience > 0) & (epochs_since >= patience))

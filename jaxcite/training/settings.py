@@ -1,86 +1,86 @@
-"""How a model is trained."""
+"""How a model is trained. A new setting is declared here, and read where it is used as `settings.NAME`."""
 
-from dataclasses import dataclass, fields
-from typing import Literal, get_args
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, Literal, Self
 
 from jaxcite.data.scaling import Scaling
-from jaxcite.errors import InputError, check_choice, check_count, check_number
+from jaxcite.declarations import LARGE, declarations, setting
+from jaxcite.errors import InputError
+from jaxcite.metrics import MetricName
 
-DecayKind = Literal["decoupled", "coupled"]
-DecayOn = Literal["all", "first-layer", "all-but-beta"]
-Selection = Literal["accuracy", "loss", "loss-and-accuracy", "rising-loss"]
+Selection = Literal["score-then-loss", "accuracy", "loss", "loss-and-accuracy", "rising-loss"]
 
 MAX_EPOCHS = 1_000_000
-TRACED = (
-    *("epochs", "patience", "lr", "eps", "decay", "stack_decay"),
-    *("consistency", "consistency_temperature", "consistency_warmup"),
-)
-"""The settings that may differ between the runs of one compilation."""
+RISING_LOSS_WINDOW = 10
 
 
 @dataclass(frozen=True)
 class Settings:
     """The training half of a recipe; the model's own fields are the other half.
 
-    Attributes:
-        epochs: The most epochs that a run may take.
-        lr: Adam's learning rate.
-        eps: Adam's ε.
-        decay: The strength of weight decay.
-        decay_kind: `decoupled` is AdamW. `coupled` adds decay · w to the gradient, as an L2 penalty does.
-        decay_on: The weights that decay. `first-layer` means the submodule named `layer_0`.
-        stack_decay: The strength of decay in scanned layers, such as GCNII's, if it is not `decay`.
-        consistency: The weight of the loss on unlabelled nodes; see `consistency.py`. 0 leaves it out.
-        consistency_views: The random views, each with its own dropout masks, that this loss compares.
-        consistency_temperature: Below 1, it sharpens the views' mean before they are drawn to it.
-        consistency_warmup: The epochs over which this loss rises to its full weight.
-        selection: The rule that stops a run and chooses its weights; see `selection.py`.
-        patience: Epochs without a validation record after which a run stops; 0 for never.
-        window: The epochs that rules `accuracy` and `rising-loss` average over.
-        scaling: How features are scaled; see `data/scaling.py`.
-        inductive: Cut the test nodes out of the graph while training and validating.
-        select_on_reported_fold: Under k-fold, train on all other folds and choose the epoch on the
-            reported one, as the AGNN paper does. This flatters the score.
+    Inside a compiled run, the traced settings hold that run's own values.
     """
 
-    epochs: int
-    lr: float
-    decay: float
-    decay_kind: DecayKind
-    eps: float = 1e-8
-    decay_on: DecayOn = "all"
-    stack_decay: float | None = None
-    consistency: float = 0.0
-    consistency_views: int = 2
-    consistency_temperature: float = 0.5
-    consistency_warmup: int = 0
-    selection: Selection = "accuracy"
-    patience: int = 0
-    window: int = 1
-    scaling: Scaling = "l1"
-    inductive: bool = False
-    select_on_reported_fold: bool = False
+    epochs: int = setting(200, "The most epochs that a run may take.", (1, MAX_EPOCHS), traced=True)
+    lr: float = setting(
+        0.01, "The learning rate.", traced=True, search={"coupled": (0.002, 0.2), "decoupled": (0.005, 0.3)}
+    )
+    decay: float = setting(
+        0.0, "The strength of weight decay.", traced=True, search={"coupled": (1e-5, 1e-2), "decoupled": (0.02, 3.0)}
+    )
+    eps: float = setting(1e-8, "Adam's ε.", (1e-30, LARGE), traced=True, search={"decoupled": (1e-4, 1e-2)})
+    decay_kind: Literal["decoupled", "coupled"] = setting(
+        "decoupled", "decoupled is AdamW; coupled adds decay · w to the gradient, as an L2 penalty does."
+    )
+    decay_on: Literal["all", "all-but-norms", "first-layer", "all-but-beta"] = setting(
+        "all", "The weights that decay. The first layer is the submodule layer_0."
+    )
+    stack_decay: float | None = setting(
+        None, "The strength of decay in a model's repeated or scanned layers, if it is not decay.", traced=True
+    )
+    metric: MetricName = setting("accuracy", "What chooses the epoch and is reported. By default, the data set's.")
+    class_weights: Literal["none", "balanced"] | tuple[float, ...] = setting(
+        "none", "Each class's weight in the loss: none, balanced (inverse to its training nodes), or a list."
+    )
+    consistency: float = setting(
+        0.0, "The weight of the loss on unlabelled nodes; 0 leaves it out.", traced=True, search=(0.2, 3.0)
+    )
+    consistency_views: int = setting(2, "The random views that this loss compares.", (1, 16), needs="consistency")
+    consistency_temperature: float = setting(
+        0.5, "Below 1, it sharpens the views' mean.", (1e-3, 1e3), traced=True, needs="consistency"
+    )
+    consistency_warmup: int = setting(
+        0, "Epochs over which this loss rises to its full weight.", (0, MAX_EPOCHS), traced=True, needs="consistency"
+    )
+    selection: Selection = setting("accuracy", "The rule that stops a run and chooses its weights, on validation.")
+    patience: int = setting(
+        0, "Epochs without a validation record after which a run stops; 0 for never.", (0, MAX_EPOCHS), traced=True
+    )
+    window: int = setting(1, "The epochs that the rule averages over: 10 for rising-loss, and else 1.", (1, 1000))
+    scaling: Scaling = setting("l1", "Each kind of feature in its own way, rows by their norm, to 0 and 1, or not.")
+    weighted: bool = setting(False, "Use the edges' weights.")
+    directed: bool = setting(False, "Give the papers that a node cites, and those that cite it, separate maps.")
+    inductive: bool = setting(
+        False, "Keep the test nodes out of the graph, the vocabulary and the scaling in training."
+    )
+    select_on_reported_fold: bool = setting(
+        False, "Under kfold, train on all other folds and choose the epoch on the reported one, which flatters it."
+    )
 
     def __post_init__(self) -> None:
-        check_count("epochs", self.epochs, 1, MAX_EPOCHS)
-        check_count("patience", self.patience, 0, MAX_EPOCHS)
-        check_count("window", self.window, 1, 1000)
-        check_number("lr", self.lr, 0, 1e30)
-        check_number("decay", self.decay, 0, 1e30)
-        check_number("eps", self.eps, 1e-30, 1e30)
-        check_number("stack_decay", 0 if self.stack_decay is None else self.stack_decay, 0, 1e30)
-        check_number("consistency", self.consistency, 0, 1e30)
-        check_count("consistency_views", self.consistency_views, 1, 16)
-        check_number("consistency_temperature", self.consistency_temperature, 1e-3, 1e3)
-        check_count("consistency_warmup", self.consistency_warmup, 0, MAX_EPOCHS)
-        check_choice("decay_kind", self.decay_kind, get_args(DecayKind))
-        check_choice("decay_on", self.decay_on, get_args(DecayOn))
-        check_choice("selection", self.selection, get_args(Selection))
-        check_choice("scaling", self.scaling, get_args(Scaling))
-        if not isinstance(self.inductive, bool) or not isinstance(self.select_on_reported_fold, bool):
-            raise InputError("inductive and select_on_reported_fold must be true or false.")
         if self.inductive and self.select_on_reported_fold:
             raise InputError("An inductive run hides the reported fold, so it cannot choose the epoch on it.")
 
+    def traced(self) -> dict[str, Any]:
+        """The settings that may differ between the runs of one compilation."""
+        values = {name: getattr(self, name) for name, declared in declarations(Settings).items() if declared.traced}
+        return values | {"stack_decay": self.decay if self.stack_decay is None else self.stack_decay}
 
-TRAINING_KEYS = tuple(field.name for field in fields(Settings))
+    def untraced(self) -> Self:
+        """With the traced settings at their defaults, so that equal means that a compilation is shared."""
+        return dataclasses.replace(self, **Settings().traced())
+
+
+def usual_window(selection: str) -> int:
+    return RISING_LOSS_WINDOW if selection == "rising-loss" else 1

@@ -1,0 +1,1 @@
+"""The PyTorch Geometric side of each comparison."""

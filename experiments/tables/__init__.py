@@ -1,0 +1,1 @@
+"""The docs' tables and figure, from the result files."""

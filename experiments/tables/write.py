@@ -1,0 +1,29 @@
+"""Rewrite the tables in the README and docs/, and the README's figure, from the result files.
+
+What stands between `<!-- table: NAME -->` and `<!-- end -->` is replaced by the table of that name.
+"""
+
+import re
+from pathlib import Path
+
+from experiments.tables import accuracy as accuracy_tables
+from experiments.tables import best as best_tables
+from experiments.tables import headline_figure
+from experiments.tables import speed as speed_tables
+
+TOP = Path(__file__).parents[2]
+PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
+
+
+def with_tables(page: str) -> str:
+    def table(match: re.Match[str]) -> str:
+        build = (vars(accuracy_tables) | vars(best_tables) | vars(speed_tables))[match[1]]
+        return f"<!-- table: {match[1]} -->\n{build().to_markdown()}<!-- end -->"
+
+    return re.sub(r"<!-- table: (\w+) -->.*?<!-- end -->", table, page, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for path in PAGES:
+        path.write_text(with_tables(path.read_text(encoding="utf-8")), encoding="utf-8")
+    headline_figure.draw(TOP / "docs" / "accuracy.svg")

@@ -1,0 +1,1 @@
+"""What each feature is, and the steps that scale it."""

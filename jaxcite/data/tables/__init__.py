@@ -1,0 +1,1 @@
+"""A data set from a table of nodes and a table of edges."""

@@ -1,0 +1,1 @@
+"""The description of a job, and how a model, a recipe and overrides become one."""

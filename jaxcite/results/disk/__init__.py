@@ -1,0 +1,1 @@
+"""Runs and searches on disk. docs/saved-runs.md has the formats."""

@@ -1,0 +1,84 @@
+"""The finished batches of a sweep that is still under way, so that it can resume after a kill."""
+
+import contextlib
+import json
+from importlib.metadata import version
+from pathlib import Path
+
+import safetensors.numpy
+
+from jaxcite.files import json_bytes, write_atomically
+from jaxcite.jobs.job import Job, as_dict
+from jaxcite.results.disk import storage
+from jaxcite.results.disk.folder import (
+    BATCHES,
+    UNFINISHED,
+    already_taken,
+    check_is_folder,
+    holds_batches,
+    holds_run,
+    may_go_on,
+    reading,
+)
+from jaxcite.training.runs import Runs
+
+
+class Checkpoint:
+    """A job's place in an output folder. Making one refuses a folder that is taken, and writes nothing.
+
+    Only the version of jaxcite that began a job may finish it, so that all of its runs are trained alike.
+
+    Attributes:
+        finished: Whether the folder holds this very job, finished.
+    """
+
+    def __init__(self, folder: Path, job: Job, *, overwrite: bool) -> None:
+        check_is_folder(folder)
+        self.folder, self._unfinished = folder, folder / UNFINISHED
+        self._claim, self._job = self._unfinished / "job.json", as_dict(job) | {"version": version("jaxcite")}
+        self.finished = False
+        if holds_run(folder) and not overwrite:
+            saved = as_dict(storage.read_record(folder).job)
+            self.finished = may_go_on(folder, "another run", saved, as_dict(job), overwrite=False)
+        elif holds_batches(folder) and not overwrite:
+            what = "part of another run (its own command and version resume it)"
+            with reading(self._claim):
+                saved = json.loads(self._claim.read_bytes()) if self._claim.exists() else {}
+            # Earlier versions wrote a list.
+            may_go_on(
+                folder,
+                what,
+                saved if isinstance(saved, dict) else self._job | {"version": None},
+                self._job,
+                overwrite=False,
+            )
+
+    def claim(self) -> None:
+        """Take the folder, dropping the batches of any other job."""
+        if not self._is_claimed():
+            self.discard()
+            write_atomically(self._claim, json_bytes(self._job))
+
+    def batches(self) -> list[Runs]:
+        """Those that were finished before. One that was cut short is left out, and so is trained again."""
+        found = []
+        for file in self._unfinished.glob(BATCHES):
+            with contextlib.suppress(safetensors.SafetensorError):
+                found.append(Runs.from_arrays(safetensors.numpy.load(file.read_bytes())))
+        return found
+
+    def add(self, batch: Runs) -> None:
+        if not self._is_claimed():
+            raise already_taken(self.folder, "another run, which started meanwhile")
+        name = f"split-{batch.split[0]}-seed-{batch.seed[0]}.safetensors"
+        write_atomically(self._unfinished / name, storage.safetensors_bytes(batch.to_arrays()))
+
+    def discard(self) -> None:
+        # The batches go first: without their claim, the next job would take them for its own.
+        for file in (*self._unfinished.glob(BATCHES), *self._unfinished.glob(".*.tmp"), self._claim):
+            file.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # It is not there, or has a file of the user's in it.
+            self._unfinished.rmdir()
+
+    def _is_claimed(self) -> bool:
+        return self._claim.exists() and self._claim.read_bytes() == json_bytes(self._job)

@@ -1,0 +1,63 @@
+"""An output folder: what it holds, and whether a job may have it."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from flax.traverse_util import flatten_dict
+
+from jaxcite.errors import InputError, some_of
+
+RECORD, UNFINISHED, SEARCH = "run.json", "unfinished-run", "search.json"
+BATCHES = "split-*-seed-*.safetensors"
+
+
+def holds_run(folder: Path) -> bool:
+    return (folder / RECORD).exists()
+
+
+def holds_batches(folder: Path) -> bool:
+    return any((folder / UNFINISHED).glob(BATCHES))
+
+
+def check_is_folder(folder: Path) -> None:
+    if blocking := next((path for path in (folder, *folder.parents) if path.is_file()), None):
+        raise InputError(f"{blocking} is a file, and a run is saved in a folder.")
+
+
+def may_go_on(folder: Path, what: str, saved: dict[str, Any], wanted: dict[str, Any], *, overwrite: bool) -> bool:
+    """Whether the job that is `saved` in the folder is the one `wanted`. Another is given up only with `overwrite`."""
+    if saved != wanted and not overwrite:
+        before, now = flatten_dict(saved), flatten_dict(wanted)
+        differing = dict.fromkeys(path[-1] for path in now | before if before.get(path) != now.get(path))
+        raise already_taken(folder, f"{what}, which differs in {some_of(list(differing))}")
+    return saved == wanted
+
+
+def already_taken(folder: Path, by: str) -> InputError:
+    return InputError(
+        f"{folder} already holds {by}. Choose another folder, or replace it with --overwrite (overwrite=True)."
+    )
+
+
+@contextlib.contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Whatever is missing or of the wrong kind in the file is reported as damage to it."""
+    try:
+        yield
+    except KeyError as error:
+        raise InputError(f"{path} is damaged: it lacks {error.args[0]}.") from None
+    except InputError as error:
+        raise InputError(f"Cannot use {path}: {error}") from None
+    except (ValueError, TypeError, AttributeError, IndexError):
+        raise InputError(f"{path} is damaged, or was not written by jaxcite.") from None
+
+
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """Call it while `reading` the path."""
+    record = json.loads(path.read_bytes())
+    if record["format_version"] not in range(1, newest + 1):
+        raise InputError(f"it has format version {record['format_version']}, which needs a newer jaxcite.")
+    return record

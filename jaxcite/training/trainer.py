@@ -1,0 +1,179 @@
+"""One training run, as pure functions of one seed. A sweep maps them over many."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax import linen
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
+
+from jaxcite.graph.layout import Inputs
+from jaxcite.metrics import METRICS
+from jaxcite.nn.traits import traits_of
+from jaxcite.training import task
+from jaxcite.training.feed import Part, Parts
+from jaxcite.training.hooks import Hooks
+from jaxcite.training.optimizer import build_optimizer, penalty
+from jaxcite.training.selection import Records, as_points, judge
+from jaxcite.training.settings import Settings
+
+Variables = dict[str, Any]
+"""A model's Linen collections: `params`, and any state such as `batch_stats`."""
+
+Curves = dict[str, Float[Array, "..."]]
+
+PROBED_NODES = 64
+
+
+class Numbers(NamedTuple):
+    """All that may differ between the runs of one compilation: the traced settings and model fields, by name."""
+
+    seed: UInt32[Array, ""]
+    split: UInt32[Array, ""]
+    settings: dict[str, Any]
+    fields: dict[str, Any]
+
+    def keys(self) -> PRNGKeyArray:
+        """One key for the initial weights and one for dropout."""
+        # Named, because a process may default to `rbg`, whose draws depend on the rest of the batch.
+        return jax.random.split(jax.random.fold_in(jax.random.key(self.seed, impl="threefry2x32"), self.split))
+
+
+class Outcome(NamedTuple):
+    """What a run has come to so far. It is frozen from the epoch in which the run stops."""
+
+    weights: Variables
+    best_epoch: Int[Array, ""]
+    epochs: Int[Array, ""]
+    diverged: Bool[Array, ""]
+    stopped: Bool[Array, ""]
+
+
+class State(NamedTuple):
+    variables: Variables
+    optimizer: optax.OptState
+    records: Records
+    outcome: Outcome
+
+
+class Output(NamedTuple):
+    """What the kept weights say of the whole graph; see `Runs`."""
+
+    predictions: Int[Array, " nodes"]
+    probe: Float[Array, " probed"]
+    log_probabilities: Float[Array, "nodes classes"] | None
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """All that is fixed at compile time. The traced settings and fields are blank until `Numbers` fill them in.
+
+    Attributes:
+        chunk: Epochs in one `advance`. Between chunks, Python reports progress and ends finished batches.
+    """
+
+    model: linen.Module
+    settings: Settings
+    hooks: Hooks
+    chunk: int
+
+    def start(self, numbers: Numbers, parts: Parts) -> State:
+        run = self._with(numbers)
+        known: Any = {} if traits_of(self.model).learns else {"known": parts["train"].targets}
+        variables = dict(run.model.init(numbers.keys()[0], *parts["val"].inputs, train=False, **known))
+        variables = {name: tree for name, tree in variables.items() if _is_state(name, tree)}
+        params = variables.setdefault("params", {})
+        outcome = Outcome(variables, jnp.int32(0), jnp.int32(0), jnp.bool(False), jnp.bool(False))
+        return State(variables, run._optimizer(params).init(params), Records.start(self.settings.window), outcome)
+
+    def advance(self, state: State, numbers: Numbers, parts: Parts) -> tuple[State, Curves]:
+        run, key = self._with(numbers), numbers.keys()[1]
+        return jax.lax.scan(lambda state, _: run._epoch(state, key, parts), state, length=self.chunk)
+
+    def predict(self, weights: Variables, numbers: Numbers, inputs: Inputs) -> Output:
+        logits = self._with(numbers)._logits(weights, inputs)
+        log_probabilities = jax.nn.log_softmax(logits) if METRICS[self.settings.metric].ranks else None
+        probe = jax.nn.log_softmax(logits[probed_nodes(len(logits))]).max(axis=1)
+        return Output(logits.argmax(axis=1), probe, log_probabilities)
+
+    def _with(self, numbers: Numbers) -> "Trainer":
+        settings = dataclasses.replace(self.settings, **numbers.settings)
+        return dataclasses.replace(self, model=self.model.clone(**numbers.fields), settings=settings)
+
+    def _epoch(self, state: State, key: PRNGKeyArray, parts: Parts) -> tuple[State, Curves]:
+        settings, epoch = self.settings, state.outcome.epochs + 1
+        state, train_loss = self._descend(state, jax.random.fold_in(key, epoch), epoch, parts["train"])
+
+        val = parts["val"]
+        logits = self._logits(state.variables, val.inputs)
+        loss = task.supervised_loss(logits, val.targets, self.hooks.loss)
+        scores = task.scores(logits, val.targets, settings.metric)
+        curves = {"train_loss": train_loss, "val_loss": loss} | {f"val_{name}": each for name, each in scores.items()}
+        if test := parts.get("test"):
+            in_test = task.scores(self._logits(state.variables, test.inputs), test.targets, settings.metric)
+            curves |= {f"test_{name}": each for name, each in in_test.items()}
+
+        if settings.selection == "rising-loss" and settings.decay_kind == "coupled":
+            loss += penalty(settings, traits_of(self.model), state.variables["params"])
+        points = as_points(scores.get("score", scores["accuracy"]), val.targets.counted.sum())
+        records, keep, stop = judge(
+            settings.selection, state.records, epoch, jnp.asarray(settings.patience), loss, points
+        )
+
+        # A stopped run trains on beside the others in its batch, but nothing of that is kept.
+        so_far, running = state.outcome, ~state.outcome.stopped
+        diverged = running & ~(jnp.isfinite(train_loss) & jnp.isfinite(loss))
+        keep &= running & ~diverged
+        outcome = Outcome(
+            weights=jax.tree.map(lambda new, old: jnp.where(keep, new, old), state.variables, so_far.weights),
+            best_epoch=jnp.where(keep, epoch, so_far.best_epoch),
+            epochs=so_far.epochs + running,
+            diverged=so_far.diverged | diverged,
+            stopped=so_far.stopped | diverged | stop | (epoch >= settings.epochs),
+        )
+        curves = {name: jnp.where(running, value, jnp.nan) for name, value in curves.items()}
+        return state._replace(records=records, outcome=outcome), curves
+
+    def _descend(
+        self, state: State, key: PRNGKeyArray, epoch: Int[Array, ""], train: Part
+    ) -> tuple[State, Float[Array, ""]]:
+        """One step of the optimiser, and the loss before it."""
+        stateful = [collection for collection in state.variables if collection != "params"]
+        keys = [key] if train.targets.seen is None else list(jax.random.split(key, self.settings.consistency_views))
+
+        def view(params: Any, key: PRNGKeyArray) -> Any:
+            variables, mutable = state.variables | {"params": params}, [*stateful, task.SOWN_LOSSES]
+            return self.model.apply(variables, *train.inputs, train=True, rngs={"dropout": key}, mutable=mutable)
+
+        def objective(params: Any) -> tuple[Float[Array, ""], Variables]:
+            # One view after another, each in cache, is faster on a CPU than `vmap` or `lax.map` over them.
+            logits, changes = zip(*(view(params, key) for key in keys), strict=True)
+            views = task.Views(list(logits), list(map(task.sown_loss, changes)))
+            loss = task.objective(views, train.targets, self.settings, epoch, self.hooks.loss)
+            return loss, {collection: changes[0][collection] for collection in stateful}
+
+        params = state.variables["params"]
+        (loss, changed), gradient = jax.value_and_grad(objective, has_aux=True)(params)
+        updates, optimizer = self._optimizer(params).update(gradient, state.optimizer, params, value=loss)
+        variables = changed | {"params": optax.apply_updates(params, updates)}
+        return state._replace(variables=variables, optimizer=optimizer), loss
+
+    def _optimizer(self, params: Any) -> optax.GradientTransformationExtraArgs:
+        return build_optimizer(self.settings, traits_of(self.model), params, self.hooks.optimizer)
+
+    def _logits(self, variables: Variables, inputs: Inputs) -> Any:
+        return self.model.apply(variables, *inputs, train=False)
+
+
+def probed_nodes(count: int) -> Int[np.ndarray, " probed"]:
+    return np.linspace(0, count - 1, min(count, PROBED_NODES)).astype(np.int32)
+
+
+def _is_state(name: str, collection: Any) -> bool:
+    """What a layer sows grows with every call, and is no state to carry."""
+    leaves = jax.tree.leaves(collection, is_leaf=lambda x: isinstance(x, tuple))
+    return name == "params" or not (name == task.SOWN_LOSSES or any(isinstance(leaf, tuple) for leaf in leaves))
