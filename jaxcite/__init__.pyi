@@ -12,6 +12,7 @@ from .data.load import load_dataset as load_dataset
 from .data.split import Split as Split
 from .data.synthetic import synthetic as synthetic
 from .data.tables.folder import from_frames as from_frames
+from .declarations import setting as setting
 from .errors import InputError as InputError
 from .fitting import fit as fit
 from .fitting import fit_all as fit_all
@@ -24,6 +25,8 @@ from .report.page import write_report as write_report
 from .report.sweep_figure import plot_scores as plot_scores
 from .results.loading import load_result as load_result
 from .results.loading import load_results as load_results
+from .results.outside import draw_splits as draw_splits
+from .results.outside import score_predictions as score_predictions
 from .results.predictions import Predictions as Predictions
 from .results.result import Result as Result
 from .results.search import Search as Search
@@ -34,3 +37,4 @@ from .search.tuning import tune as tune
 from .table import Number as Number
 from .table import Table as Table
 from .training.inference import model_inputs as model_inputs
+from .training.settings import training_settings as training_settings

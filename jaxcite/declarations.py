@@ -42,6 +42,13 @@ class Declaration:
         kinds = get_args(self.kind) if get_origin(self.kind) in (Union, UnionType) else (self.kind,)
         return tuple(kind for kind in kinds if kind is not NoneType)
 
+    @property
+    def described(self) -> str:
+        """The help, with the choices if it has nothing but choices."""
+        if get_origin(self.kind) is Literal:
+            return f"{self.help} One of: {', '.join(get_args(self.kind))}."
+        return self.help
+
     def checked(self, name: str, value: Any) -> Any:
         """`value` in a hashable form of the declared type, or an error that names the setting."""
         if value is None and NoneType in get_args(self.kind):
@@ -71,7 +78,7 @@ class Declaration:
 
 
 def setting(default: Any, help: str, within: Bounds = (0, LARGE), **more: Any) -> Any:
-    """A field of a dataclass or a Linen module, with its `Declaration`."""
+    """A field of a dataclass or a Linen module, which is checked against `within`. See `Declaration` for `more`."""
     return dataclasses.field(default=default, metadata={"declaration": Declaration(help, within, **more)})
 
 

@@ -9,6 +9,9 @@ from hypothesis import settings
 
 import jaxcite
 from jaxcite.cache import cache_folder
+from jaxcite.cli import jax_settings
+from jaxcite.cli.main import main
+from jaxcite.data.benchmarks.registry import BENCHMARKS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
@@ -17,7 +20,7 @@ settings.load_profile("seeded")
 os.environ["XLA_FLAGS"] = "--xla_backend_optimization_level=0 " + os.environ.get("XLA_FLAGS", "")
 gc.set_threshold(500_000)
 
-PLANETOID = Path(os.environ.get("JAXCITE_DATA") or cache_folder("planetoid")).resolve()
+BENCHMARK_FILES = Path(os.environ.get("JAXCITE_DATA") or cache_folder("planetoid")).resolve()
 
 
 def pytest_addoption(parser):
@@ -35,7 +38,7 @@ def pytest_sessionfinish(session):
 def private_folders(tmp_path_factory):
     """Tests write nothing to the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("JAXCITE_DATA", str(PLANETOID))
+        patch.setenv("JAXCITE_DATA", str(BENCHMARK_FILES))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
 
@@ -46,8 +49,8 @@ def real():
 
     @functools.cache
     def load(name):
-        if not (PLANETOID / f"ind.{name}.y").exists():
-            pytest.skip(f"the real {name} is not here: run `jaxcite info {name}` once, or set JAXCITE_DATA")
+        if not all((BENCHMARK_FILES / file).exists() for file in BENCHMARKS[name].checksums):
+            pytest.skip(f"the real {name} is not here: set JAXCITE_DATA, and run `jaxcite info {name}` once")
         return jaxcite.load_dataset(name)
 
     return load
@@ -65,3 +68,16 @@ def small():
 def fitted(small):
     """Six seeds of a model on `small`, trained once for all tests."""
     return functools.cache(lambda model: jaxcite.fit(model, small, seeds=6, epochs=50))
+
+
+@pytest.fixture
+def call(capsys, monkeypatch, tmp_path):
+    """Runs a command in this process, whose JAX settings it leaves alone."""
+    monkeypatch.setattr(jax_settings, "_keep_compilations", lambda: None)
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        main(line.split())
+        return capsys.readouterr()
+
+    return run

@@ -2,8 +2,11 @@ import dataclasses
 
 import jax
 import numpy as np
+import scipy.sparse as sp
 
 import jaxcite
+from jaxcite.data.scaling import scaled_features
+from jaxcite.jobs.configure import configure, ground_of
 
 
 def dataset(senders, receivers, features, labels=None, **fields):
@@ -45,3 +48,12 @@ def assert_same_runs(one, other, tolerance=1e-4):
 
 def with_runs(result, **fields):
     return dataclasses.replace(result, runs=dataclasses.replace(result.runs, **fields))
+
+
+def scaled(features, scaling):
+    """Bare features, as a model would get them."""
+    return sp.csr_array(scaled_features(dataset([], [], features), scaling)).toarray()
+
+
+def configured(model, data, recipe, split="public", **overrides):
+    return configure(model, ground_of(data, {"split": split}), recipe, overrides)

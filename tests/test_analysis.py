@@ -8,7 +8,7 @@ import pytest
 
 import jaxcite
 from jaxcite import InputError, analysis
-from tests.helpers import dense_adjacency
+from tests.helpers import dense_adjacency, scaled
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +46,7 @@ def test_accuracy_by_class_and_degree_and_the_confusion_matrix(fitted, small):
 
 def test_the_attention_read_out_is_the_one_that_gives_the_logits(agnn, matrices, small):
     p = agnn.runs[1].weights["params"]
-    x = jaxcite.data.scaling.scale(small.features, agnn.config["scaling"])
+    x = scaled(small.features, agnn.config["scaling"])
     h = matrices[1, 1] @ matrices[1, 0] @ np.maximum(x @ p["layer_0"]["kernel"] + p["layer_0"]["bias"], 0)
     np.testing.assert_array_equal(
         (h @ p["layer_1"]["kernel"] + p["layer_1"]["bias"]).argmax(1), agnn.runs.predictions[1]

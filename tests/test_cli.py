@@ -7,30 +7,19 @@ import time
 import pytest
 
 import jaxcite
-from jaxcite.cli import main as cli
 from tests.helpers import assert_same_runs
 
 DATA = "synthetic:nodes=300,features=60,classes=3,words=6"
 COMMAND = [sys.executable, "-m", "jaxcite"]
 
 
-@pytest.fixture
-def call(capsys, monkeypatch, tmp_path):
-    """Runs a command in this process, whose JAX settings it leaves alone."""
-    monkeypatch.setattr(cli, "prepare_jax", lambda *args: None)
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        cli.main(line.split())
-        return capsys.readouterr()
-
-    return run
-
-
-@pytest.mark.parametrize("arguments", [["--help"], ["run", "--help"], ["info", "synthetic"]], ids=" ".join)
-def test_help_and_info_do_not_load_jax(arguments):
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [(["--help"], "Train one model"), (["info"], "tolokers"), (["info", "synthetic"], "homophily")],
+)
+def test_help_and_info_do_not_load_jax(arguments, shown):
     code = f"import sys; from jaxcite.cli.main import main; main({arguments}); assert 'jax' not in sys.modules"
-    assert "synthetic" in subprocess.check_output([sys.executable, "-c", code], text=True) or arguments == ["--help"]
+    assert shown in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
 def test_info(call):

@@ -8,7 +8,6 @@ from scipy import stats
 
 import jaxcite
 from jaxcite import InputError, Scores, Table
-from jaxcite.analysis.differences import node_margin
 from jaxcite.table import Number
 from tests.helpers import with_runs
 
@@ -19,15 +18,16 @@ def on_one_split(values):
 
 def test_paired_differences_match_scipy_with_holms_correction(fitted):
     results = {name: fitted(name) for name in ("mlp", "gcn", "gat")}
-    differences = sorted(jaxcite.compare(results.values()).differences, key=lambda each: each.p_value)
+    differences = sorted(jaxcite.compare(results.values()).differences, key=lambda each: each.runs_p_value)
     for each in differences:
         test = stats.ttest_rel(*(results[name].test_accuracy.per_seed for name in (each.first, each.second)))
         assert each.paired
         assert each.mean >= 0
-        assert (each.p_value, *each.interval) == pytest.approx((test.pvalue, *test.confidence_interval()))
-    p = [each.p_value for each in differences]
+        assert (each.runs_p_value, *each.runs_interval) == pytest.approx((test.pvalue, *test.confidence_interval()))
+        assert each.p_value > each.runs_p_value
+    p = [each.runs_p_value for each in differences]
     expected = np.minimum([3 * p[0], max(3 * p[0], 2 * p[1]), max(3 * p[0], 2 * p[1], p[2])], 1)
-    assert [each.p_holm for each in differences] == pytest.approx(expected)
+    assert [each.runs_p_holm for each in differences] == pytest.approx(expected)
 
 
 def test_on_many_splits_the_splits_are_paired(small):
@@ -37,7 +37,7 @@ def test_on_many_splits_the_splits_are_paired(small):
     )
     comparison = jaxcite.compare([mlp, gcn])
     test = stats.ttest_rel(gcn.test_accuracy.per_seed.reshape(4, 3).mean(1), mlp.test_accuracy.per_seed)
-    assert comparison.differences[0].p_value == pytest.approx(test.pvalue)
+    assert comparison.differences[0].runs_p_value == pytest.approx(test.pvalue)
     assert "std splits" in str(comparison)
     assert "between splits" in str(gcn)
 
@@ -47,7 +47,9 @@ def test_outside_scores_get_welchs_test(fitted):
     (difference,) = jaxcite.compare([fitted("gcn")], {"torch": on_one_split(theirs)}).differences
     test = stats.ttest_ind(fitted("gcn").test_accuracy.per_seed, theirs, equal_var=False)
     assert not difference.paired
-    assert (difference.p_value, *difference.interval) == pytest.approx((test.pvalue, *test.confidence_interval()))
+    assert (difference.runs_p_value, *difference.runs_interval) == pytest.approx(
+        (test.pvalue, *test.confidence_interval())
+    )
 
 
 def test_verdicts_are_plain(fitted, small):
@@ -66,18 +68,19 @@ def test_verdicts_are_plain(fitted, small):
     assert close.verdict == "better on these test nodes only"
 
 
-def test_the_margin_from_test_nodes_is_binomial_and_seeds_do_not_shrink_it(fitted, small):
+def test_the_interval_is_the_exact_binomial_one_and_seeds_do_not_shrink_it(fitted, small):
     one, repeated = (dataclasses.replace(fitted("gcn"), runs=fitted("gcn").runs[[0] * count]) for count in (1, 50))
-    accuracy, nodes = one.test_accuracy.mean, len(small.split.test)
-    assert node_margin(one) == pytest.approx(1.96 * (accuracy * (1 - accuracy) / (nodes - 1)) ** 0.5, rel=1e-4)
-    assert node_margin(repeated) == pytest.approx(node_margin(one))
+    nodes = len(small.split.test)
+    exact = stats.binomtest(round(one.test_accuracy.mean * nodes), nodes).proportion_ci()
+    assert one.test_accuracy.interval == pytest.approx(exact)
+    assert repeated.test_accuracy.interval == pytest.approx(exact)
+    assert f"from {nodes} nodes" in str(one).splitlines()[1]
 
 
 def test_results_from_other_graphs_or_splits_are_not_paired(fitted, small):
     gcn = fitted("gcn")
-    other_split = dataclasses.replace(
-        gcn, splits=(jaxcite.Split(small.split.train, small.split.val, np.arange(300, 400)),)
-    )
+    split = jaxcite.Split(small.split.train, small.split.val, np.arange(300, 400))
+    other_split = jaxcite.fit("gcn", small, split=split, seeds=6, epochs=50)
     comparison = jaxcite.compare([gcn, other_split])
     assert not comparison.differences[0].paired
     assert "different splits" in str(comparison)
@@ -95,9 +98,8 @@ def test_runs_that_happen_to_agree_exactly_prove_nothing():
     assert difference.p_holm is None
 
 
-def test_exports_carry_the_data_and_the_caveats(fitted):
-    gcn = fitted("gcn")
-    peeking = dataclasses.replace(gcn, config=gcn.config | {"select_on_reported_fold": True})
+def test_exports_carry_the_data_and_the_caveats(small):
+    peeking = jaxcite.fit("mlp", small, split="kfold", folds=2, epochs=5, select_on_reported_fold=True)
     table = jaxcite.compare([peeking]).scores_table()
     for text in (table.to_csv(), table.to_latex(), table.to_markdown()):
         assert "small" in text

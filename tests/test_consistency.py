@@ -5,10 +5,10 @@ import dataclasses
 import jax
 import numpy as np
 import pytest
-from jaxcite.training.consistency import Consistency
 from scipy.special import softmax
 
 import jaxcite
+from jaxcite.training.task import consistency_loss
 from tests.helpers import assert_close, assert_same_runs
 
 
@@ -17,7 +17,7 @@ def test_the_loss_follows_its_equation_and_holds_the_target_still():
     p = softmax(logits, -1)
     target = p.mean(0) ** 4 / (p.mean(0) ** 4).sum(-1, keepdims=True)
     gap = (p - target) * seen[:, None]
-    loss, gradient = jax.jit(jax.value_and_grad(Consistency(0.7, 0.25, 0).loss))(logits, seen)
+    loss, gradient = jax.jit(jax.value_and_grad(consistency_loss))(logits, seen, 0.7, 0.25)
     assert_close(loss, 0.7 * (gap**2).sum() / 12)
     assert_close(gradient, 0.7 * 2 * p * (gap - (gap * p).sum(-1, keepdims=True)) / 12)
 

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 import jaxcite
 from jaxcite import InputError, Split
 from jaxcite.data.protocol import Protocol, splits_fingerprint
-from jaxcite.data.scaling import scale
-from tests.helpers import dataset
+from jaxcite.jobs.configure import ground_of
+from tests.helpers import dataset, scaled
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def test_scaling_is_finite_and_keeps_signs(kind):
     rows = kind(np.float32([[0, 0], [1, -1], [-3e30, 4e30]]))
     expected = {"l1": [[0, 0], [0.5, -0.5], [-3 / 7, 4 / 7]], "l2": [[0, 0], [0.5**0.5, -(0.5**0.5)], [-0.6, 0.8]]}
     for scaling, values in expected.items():
-        np.testing.assert_allclose(sp.csr_array(scale(rows, scaling)).toarray(), values, rtol=1e-6)
+        np.testing.assert_allclose(scaled(rows, scaling), values, rtol=1e-6)
 
 
 def test_the_fingerprint_follows_the_content_and_not_its_form(small):
@@ -146,4 +146,4 @@ def test_splits_depend_on_their_own_seed_alone(small):
 )
 def test_a_protocol_that_makes_no_sense_is_refused(small, options):
     with pytest.raises(InputError):
-        Protocol(**options).draw(small)
+        ground_of(small, options)

@@ -36,10 +36,16 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
     (tmp_path / "my-graph").mkdir()
     for name, table in re.findall(r"```csv (\S+)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
         (tmp_path / "my-graph" / name).write_text(table)
-    code = "\n".join(examples(page)).replace('"cora"', '"synthetic:nodes=600"')
+    code = (
+        "\n".join(examples(page))
+        .replace('"cora"', '"synthetic:nodes=600"')
+        .replace('"citeseer"', '"synthetic:nodes=300"')
+    )
     code = re.sub(r"trials=\d+", "trials=1, final_seeds=2", code)
     exec(re.sub(r"seeds=\d+", "seeds=2", code), {"__name__": __name__})
     assert "%" in capsys.readouterr().out
+    for name in re.findall(r'"(\w+\.tex)"', code):
+        assert r"\begin{tabular}" in (tmp_path / name).read_text(encoding="utf-8")
 
 
 def test_the_reference_has_every_public_name_and_argument():

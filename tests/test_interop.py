@@ -61,11 +61,11 @@ def test_jraph_both_ways_and_its_convolution_agrees(small):
     assert_close(nn.GCNConv(4, bias=False).apply({"params": {"kernel": kernel}}, x, view.hop(0)), convolve(graph).nodes)
 
 
-def test_npz_with_dense_attributes_and_without_pickles(small, tmp_path):
+def test_npz_with_dense_attributes_and_with_a_pickle_of_another_class(small, tmp_path):
     a = small.graph.propagation
     arrays = {"adj_data": a.data, "adj_indices": a.indices, "adj_indptr": a.indptr, "adj_shape": a.shape}
     np.savez(tmp_path / "g.npz", attr_matrix=small.features.toarray(), labels=small.labels, **arrays)
     assert_same_data(jaxcite.load_dataset(tmp_path / "g.npz"), small)
-    np.savez(tmp_path / "g.npz", labels=small.labels.astype(object), **arrays)
-    with pytest.raises(InputError, match=r"g\.npz.*allow_pickle"):
+    np.savez(tmp_path / "g.npz", labels=np.array([tmp_path] * 400), **arrays)
+    with pytest.raises(InputError, match=r"g\.npz.*names pathlib.*not read"):
         jaxcite.load_dataset(tmp_path / "g.npz")

@@ -145,7 +145,7 @@ def test_a_scanned_model_computes_and_sows_what_an_unrolled_one_does(small, mode
 
     def apply(weights):
         def outputs(inputs):
-            attention = isinstance(model, nn.GAT | nn.AGNN) and inference._sown(model, "attention", weights, inputs)
+            attention = isinstance(model, nn.GAT | nn.AGNN) and inference.sown(model, "attention", weights, inputs)
             return model.apply(weights, *inputs, train=False), attention or []
 
         return jax.jit(outputs)(inputs)
@@ -241,3 +241,21 @@ def test_the_torch_initialiser_draws_weights_and_biases_from_its_range():
 def test_a_graph_with_no_edges_and_empty_features_trains(small, features):
     data = dataclasses.replace(small, graph=jaxcite.Graph.from_edges([], [], 400), features=features)
     assert not jaxcite.fit("agnn", data, seeds=1, epochs=3).runs.diverged.any()
+
+
+def test_grands_batch_norm_follows_its_equation_in_training_and_keeps_running_statistics(small):
+    model = nn.GRAND(3, hidden=8, layers=2, dropout=0.0, input_dropout=0.0, node_dropout=0.0, batch_norm=True)
+    inputs, mix = jaxcite.model_inputs(small, "none"), normalised(dense_adjacency(small.graph))
+    weights = jax.tree.map(jnp.abs, random_weights(model, inputs))
+    p, old = weights["params"], weights["batch_stats"]
+    for train in (True, False):
+        h, new = (np.eye(400) + mix + mix @ mix) / 3 @ small.features.toarray() @ p["layer_0"]["kernel"] + p["bias"], {}
+        for name, after in (("BatchNorm_0", relu), ("BatchNorm_1", lambda h: h)):
+            now = {"mean": h.mean(0), "var": h.var(0)} if train else old[name]
+            new[name] = {key: 0.9 * old[name][key] + 0.1 * now[key] for key in now}
+            h = after((h - now["mean"]) / np.sqrt(now["var"] + 1e-5) * p[name]["scale"] + p[name]["bias"])
+        apply = jax.jit(
+            lambda *args, train=train: model.apply(*args, train=train, rngs={"dropout": KEY}, mutable="batch_stats")
+        )
+        logits, changed = apply(weights, *inputs)
+        assert_close((logits, changed["batch_stats"]), (h @ p["layer_1"]["kernel"] + p["layer_1"]["bias"], new), 1e-4)

@@ -125,6 +125,26 @@ def test_a_saved_run_is_not_mistaken_for_that_of_changed_code(small, tmp_path):
             fit(changed, small, out=tmp_path)
 
 
+def test_a_saved_run_takes_only_the_module_that_was_trained(small, fitted, tmp_path):
+    def version(after=lambda logits: logits, extra=False):
+        class Mine(linen.Module):
+            @linen.compact
+            def __call__(self, x, graph, *, train):
+                logits = after(nn.Dense(3)(x))
+                return logits + nn.Dense(3)(x) if extra else logits
+
+        return Mine()
+
+    fit(version(), small, out=tmp_path / "own")
+    assert len(jaxcite.load_result(tmp_path / "own", version()).predict()) == 400
+    for other, message in ((version(lambda logits: 2 * logits), "other predictions"), (version(extra=True), "Dense_1")):
+        with pytest.raises(InputError, match=f"not the module that was trained.*{message}"):
+            jaxcite.load_result(tmp_path / "own", other)
+    fitted("gcn").save(tmp_path / "gcn")
+    with pytest.raises(InputError, match="GLN is not the module"):
+        jaxcite.load_result(tmp_path / "gcn", nn.GLN)
+
+
 def test_likely_first_mistakes_get_advice(small):
     class NoTrain(linen.Module):
         def __call__(self, x, graph):

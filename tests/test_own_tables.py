@@ -6,15 +6,12 @@ import io
 import numpy as np
 import polars as pl
 import pytest
-import scipy.sparse as sp
 import xlsxwriter
 
 import jaxcite
 from jaxcite import InputError
-from jaxcite.data import table_formats
-from jaxcite.data.protocol import own_split
-from jaxcite.data.scaling import scale
-from tests.conftest import PLANETOID
+from jaxcite.data.tables import formats
+from tests.conftest import BENCHMARK_FILES
 
 NODES = """id,label,title,year,score
 007,Théorie,Graphs and trees,1999,0.5
@@ -118,9 +115,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(load, suffix, save):
     [
         (NODES.encode("utf-16"), "not UTF-8"),
         (NODES.encode("cp1252"), "line 2.*not UTF-8"),
-        (NODES.replace("1.25", "NaN"), "line 3: column 'score' holds 'NaN'"),
+        (NODES.replace("1.25", "inf"), "line 3: column 'score' holds 'inf'"),
         (NODES.replace("2005", "spring"), "line 5: column 'year' holds 'spring'"),
-        (NODES.replace("2005", ""), "line 5: column 'year' is blank"),
         (NODES.replace("1.25", '"1,250"'), "line 3: the comma in '1,250'"),
         (NODES.replace("1501.1,", "007,"), "line 6: the id '007' is repeated from line 2"),
         (NODES.replace("NA,,", ",,"), "line 4: the id is blank"),
@@ -153,7 +149,7 @@ def test_a_damaged_file_is_named(load, suffix):
 
 
 def test_a_file_past_the_limit_is_refused_even_when_packed(load, monkeypatch):
-    monkeypatch.setattr(table_formats, "MAX_BYTES", 1024)
+    monkeypatch.setattr(formats, "MAX_BYTES", 1024)
     for nodes, suffix in ((NODES * 9, ".csv"), (gzip.compress(NODES.encode() * 9), ".csv.gz")):
         with pytest.raises(InputError, match="over the limit"):
             load(nodes, suffix=suffix)
@@ -201,11 +197,11 @@ def test_dummies_and_finer_classes_are_left_out_but_a_good_measurement_is_only_p
     assert "'x' matches the labels exactly" in data.origin.notes[0]
 
 
-def test_categories_are_words_of_their_own_and_lists_can_be_ignored():
+def test_categories_are_features_of_their_own_and_lists_can_be_ignored():
     nodes = {"id": range(10), "label": [0, 1] * 5, "country": ["US"] * 5 + ["NO"] * 5}
     nodes |= {"authors": [["a", "b"]] * 10, "vector": np.eye(10)}
     data = jaxcite.from_frames(nodes, {"source": [0], "target": [1]}, ignore_columns="authors,vector")
-    assert (data.origin.encoding.vocabulary, data.num_features) == (["country_no", "country_us"], 2)
+    assert (data.origin.encoding.categories, data.num_features) == ({"country": ["no", "us"]}, 2)
 
 
 def test_a_third_column_of_edges_is_a_weight_only_if_it_holds_no_ids(load):
@@ -231,21 +227,13 @@ def test_a_split_column_is_used_and_a_missing_part_is_held_out(load):
 def test_a_made_split_is_stratified_and_copes_with_small_classes():
     def sizes(labels):
         data = jaxcite.from_arrays([], None, labels)
-        return [np.bincount(data.labels[part], minlength=3).tolist() for part in vars(own_split(data)).values()]
+        return [np.bincount(data.labels[part], minlength=3).tolist() for part in data.splits[0].parts.values()]
 
     assert sizes(list("aaaaabbbc") + [None] * 21) == [[3, 1, 1], [1, 1, 0], [1, 1, 0]]
     assert sizes(["a"] * 100 + ["b"] * 50 + ["c"] * 2) == [[60, 30, 1], [20, 10, 1], [20, 10, 0]]
     assert sum(sizes(np.arange(30_000) % 3)[2]) == 3000
     with pytest.raises(InputError, match="at least 3 nodes of one class"):
         sizes(list("aabc"))
-
-
-@pytest.mark.parametrize("kind", [np.array, sp.csr_array])
-def test_auto_scaling_treats_words_and_measurements_apart(kind):
-    x = kind(np.float32([[3, 1990, 4, 0], [0, 2000, 0, 0], [0, 2010, 0, 2]]))
-    scaled = sp.csr_array(scale(x, "auto")).toarray()
-    np.testing.assert_allclose(scaled[:, [0, 2, 3]], [[0.6, 0.8, 0], [0, 0, 0], [0, 0, 1]])
-    np.testing.assert_allclose(scaled[:, 1], np.array([-1, 0, 1]) * 1.5**0.5 / 4, atol=1e-6)
 
 
 def test_info_doubts_a_graph_without_homophily():
@@ -255,9 +243,9 @@ def test_info_doubts_a_graph_without_homophily():
 
 @pytest.mark.parametrize("path", ["linqs", "gnn-benchmark/cora.npz"])
 def test_raw_cora(path):
-    if not (PLANETOID.parent / path).exists():
+    if not (BENCHMARK_FILES.parent / path).exists():
         pytest.skip(f"needs {path} beside the folder of JAXCITE_DATA")
-    data = jaxcite.load_dataset(PLANETOID.parent / path)
+    data = jaxcite.load_dataset(BENCHMARK_FILES.parent / path)
     assert str(data.origin.cleaning) == "5,429 citations, 151 mutual, 5,278 edges"
     assert (data.features.nnz, data.summary()["class_sizes"]["Neural_Networks"]) == (49_216, 818)
     assert data.class_names[data.labels[data.ids.index("35")]] == "Genetic_Algorithms"

@@ -1,6 +1,7 @@
 """With the same weights, jaxcite and PyTorch Geometric compute the same thing on the real data."""
 
 import functools
+import re
 
 import jax
 import numpy as np
@@ -160,3 +161,57 @@ def test_the_faster_baselines_compute_what_stock_pyg_does(both, name, variant):
         torch.nn.functional.cross_entropy(logits, part.labels).backward()
         outcomes.append((logits.detach().numpy(), net.first.weight.grad.numpy()))
     assert_close(*outcomes, TOLERANCE)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"conv": "gcn", "norm": "batch", "layers": 7, "dense_first": False},
+        {"conv": "sage", "norm": "layer", "layers": 3, "jumping": True},
+        {"conv": "gat", "norm": "none", "layers": 2, "residual": False},
+    ],
+    ids=lambda fields: fields["conv"],
+)
+def test_resgnn_has_pygs_logits_and_losses_from_the_same_weights(both, fields):
+    (ours, theirs), shape = both("cora"), fields | {"hidden": 16}
+    fit = functools.partial(
+        jaxcite.fit, "resgnn", ours, recipe="pyg", seeds=1, epochs=5, dropout=0.0, eps=1e-3, **shape
+    )
+    start = fit(lr=0.0)
+    params = start.runs[0].weights["params"]
+    net = pyg_train.NETS["resgnn"](ours.num_features, ours.num_classes, 0.0, False, **shape)
+
+    names = {
+        "input": "first",
+        "output": "last",
+        "kernel": "weight",
+        "scale": "weight",
+        "own": "lin_r",
+        "neighbours": "lin_l",
+    }
+    names |= {"sender": "att_src", "receiver": "att_dst"}
+    stack = params.pop("LayerStack_0", {}).get("layer")
+    if stack:
+        params |= {f"layer_{i}": jax.tree.map(lambda x, i=i: x[i - 1], stack) for i in range(1, fields["layers"])}
+    state = {}
+    for path, array in flatten_dict(params).items():
+        name = ".".join(names.get(step, step) for step in path)
+        name = re.sub(r"layer_(\d)\.(conv|residual|norm)", r"\2s.\1", name)
+        name = re.sub(r"(convs\.\d)\.weight", r"\1.lin.weight", name).replace("lin_r.bias", "lin_l.bias")
+        state[name] = torch.tensor(array.T if path[-1] == "kernel" else array).reshape(net.get_parameter(name).shape)
+    assert state.keys() == dict(net.named_parameters()).keys()
+    net.load_state_dict(state, strict=False)
+
+    adam, losses = torch.optim.Adam(net.parameters(), 0.01, eps=1e-3, weight_decay=5e-4), []
+    for step in range(5):
+        adam.zero_grad()
+        loss, logits = torch_loss(net, theirs)
+        if step == 0:
+            inputs, rngs = jaxcite.model_inputs(ours, "l1"), {"dropout": jax.random.key(0)}
+            apply = jax.jit(functools.partial(start.model.apply, train=True, rngs=rngs, mutable="batch_stats"))
+            assert_close(apply(start.runs[0].weights, *inputs)[0], logits.detach().numpy(), 10 * TOLERANCE)
+        loss.backward()
+        adam.step()
+        losses.append(loss.item())
+    assert losses[0] - losses[-1] > 20 * TOLERANCE
+    np.testing.assert_allclose(fit().runs.curves["train_loss"][0], losses, rtol=0, atol=10 * TOLERANCE)

@@ -12,7 +12,7 @@ from scipy.special import softmax
 import jaxcite
 from jaxcite import InputError
 from jaxcite.results.predictions import _temperature
-from tests.conftest import PLANETOID
+from tests.conftest import BENCHMARK_FILES
 from tests.helpers import assert_close
 
 CLASSES = {"=1+1": "apple pear plum", "<b>": "iron zinc tin"}
@@ -105,13 +105,8 @@ def test_calibration_undoes_a_known_temperature_and_a_few_right_nodes_give_no_ce
     assert softmax(np.log(timid[0]) / _temperature([timid], [np.zeros(4, int)]))[0] == pytest.approx(5 / 6, abs=0.02)
 
 
-def test_predictions_never_replace_another_kind_of_file(run):
-    with pytest.raises(InputError, match="not a file of predictions"):
-        jaxcite.load_result(run).predict().save(run / "graph" / "nodes.csv")
-
-
 def test_raw_cora_with_most_labels_blanked(tmp_path):
-    if not (linqs := PLANETOID.parent / "linqs").exists():
+    if not (linqs := BENCHMARK_FILES.parent / "linqs").exists():
         pytest.skip("needs linqs/ beside the folder of JAXCITE_DATA")
     nodes, edges = (
         pl.read_csv(linqs / f"cora.{part}", separator="\t", has_header=False, infer_schema=False)

@@ -1,19 +1,24 @@
 import dataclasses
-import json
+import itertools
 
 import pytest
-from jaxcite.recipes.configure import configure
+import tomli_w
 
-from experiments.accuracy import search_best, settle_default, steady_best
+import jaxcite
+from experiments.accuracy import published, search_best, settle_default, steady_best
 from experiments.harness import read_cells
 from jaxcite import InputError, fit, nn
+from jaxcite.data.origin import Origin
 from jaxcite.recipes.recipe import NAMES, SELECTORS
+from tests.helpers import configured
 
 
 @pytest.fixture
 def settings(small):
     def resolve(model, recipe, data="other", split="public", **overrides):
-        chosen = configure(model, dataclasses.replace(small, name=data), recipe, split, overrides)
+        chosen = configured(
+            model, dataclasses.replace(small, origin=Origin(benchmark=data)), recipe, split, **overrides
+        )
         return vars(chosen.model) | vars(chosen.settings) | {"notes": chosen.notes}
 
     return resolve
@@ -24,7 +29,7 @@ def test_every_recipe_covers_every_case_with_its_own_kind_of_decay(settings, rec
     kinds = {
         settings(model, recipe, data, split)["decay_kind"]
         for model in nn.MODELS
-        for data in SELECTORS["data"]
+        for data in ("cora", "citeseer", "pubmed", "minesweeper", "other")
         for split in SELECTORS["split"]
     }
     assert kinds == {"default": {"decoupled"}, "best": {"coupled", "decoupled"}}.get(recipe, {"coupled"})
@@ -104,20 +109,66 @@ def test_a_bad_setting_is_refused(small, options, message):
         fit("gcn", small, **options)
 
 
-@pytest.mark.parametrize("model", settle_default.CANDIDATES)
-def test_default_is_what_validation_chose(settings, model):
-    cells = read_cells("settle_default")
-    for data in SELECTORS["data"]:
-        chosen = settle_default.choice(cells, model, data)
-        recipe = settings(model, "default", data)
-        recipe["scaling"] = recipe["scaling"].replace("auto", "l2")  # For words, they are the same.
-        assert json.dumps({key: recipe[key] for key in chosen}) == json.dumps(chosen)
+def test_default_is_what_validation_chose(settings, tmp_path):
+    for model, chosen in settle_default.choices(read_cells("settle_default")).items():
+        (tmp_path / "chosen.toml").write_text(tomli_w.dumps(chosen))
+        ignored = {"notes": [], "_id": None}
+        assert settings(model, "default") | ignored == settings(model, tmp_path / "chosen.toml") | ignored
+
+
+def test_default_follows_the_labels_and_the_classes_and_no_name(settings):
+    def chosen(**shape):
+        return configured("gcn", jaxcite.synthetic(nodes=12_000, **shape), "default").values
+
+    few, many = chosen(train=100, classes=3), chosen(train=10_000, classes=40)
+    assert (few["decay"], few["eps"]) == pytest.approx((10 * many["decay"], 10 * many["eps"]))
+    assert many["hidden"] > few["hidden"]
+    for model, data in itertools.product(nn.MODELS, SELECTORS["data"]):
+        assert settings(model, "default", data) | {"_id": None} == settings(model, "default") | {"_id": None}
+
+
+def test_a_name_or_a_folder_does_not_make_a_benchmark(small, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pubmed").mkdir()
+    (tmp_path / "pubmed" / "nodes.csv").write_text("id,label\n" + "".join(f"{n},{n % 2}\n" for n in range(30)))
+    (tmp_path / "pubmed" / "edges.csv").write_text("source,target\n0,2\n")
+    for data in (dataclasses.replace(small, name="pubmed"), jaxcite.load_dataset("./pubmed")):
+        assert configured("gat", data, "paper").values["output_heads"] == 1
+        assert "public" not in fit("lp", data, seeds=1).heading()
+
+
+def test_a_copy_keeps_its_benchmarks_recipe_and_another_split_is_not_public(real):
+    pubmed = real("pubmed")
+    copy = pubmed.with_edges([pubmed.graph.senders[:999], pubmed.graph.receivers[:999]])
+    assert configured("gat", copy, "paper").values["output_heads"] == 8
+    assert "public split" in fit("lp", copy, seeds=1).heading()
+    fewer = dataclasses.replace(pubmed.split, train=pubmed.split.train[:30])
+    assert "public" not in fit("lp", copy, seeds=1, split=fewer).heading()
+
+
+@pytest.mark.parametrize(("base", "selection", "window"), [("default", "rising-loss", 10), ("paper", "accuracy", 1)])
+def test_a_rule_has_the_same_window_as_a_flag_and_in_a_file(settings, tmp_path, base, selection, window):
+    (tmp_path / "mine.toml").write_text(f'base = "{base}"\nselection = "{selection}"')
+    assert (
+        settings("gcn", tmp_path / "mine.toml")["window"]
+        == settings("gcn", base, selection=selection)["window"]
+        == window
+    )
+
+
+def test_resgnn_has_a_row_for_each_graph_and_convolution_of_its_paper_and_says_when_it_borrows(settings):
+    for data, conv in itertools.product(published.LUO, published.LUO_CONVOLUTIONS):
+        assert settings("resgnn", "paper", data, conv=conv)["notes"] == []
+    keys = "layers", "hidden", "norm", "residual", "scaling"
+    for conv, row in {"gcn": (5, 512, "none", False, "none"), "gat": (2, 256, "batch", True, "none")}.items():
+        assert tuple(map(settings("resgnn", "paper", "chameleon-filtered", conv=conv).get, keys)) == row
+    assert "no settings" in settings("resgnn", "paper", "tolokers")["notes"][0]
 
 
 @pytest.mark.parametrize("model", nn.MODELS)
 def test_best_is_what_validation_chose_and_elsewhere_says_that_it_is_default(settings, model):
     searches = read_cells("search_best")
-    for data in SELECTORS["data"]:
+    for data in ("cora", "citeseer", "pubmed", "other"):
         best = settings(model, "best", data)
         if search := searches.get(f"{model} {data}"):
             finished = [trial for trial in search["trials"] if len(trial[-1]) == search_best.SEEDS[data]]

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
-from jaxcite.recipes.configure import configure
 from scipy import stats
 
 import jaxcite
 from jaxcite import InputError, Scores
-from jaxcite.results import checkpoint, storage
+from jaxcite.results.disk import checkpoint, storage
 from jaxcite.training import sweep
-from tests.helpers import assert_close, assert_same_runs, with_runs
+from tests.helpers import assert_close, assert_same_runs, configured, with_runs
 
+OLD_DEFAULT = {"lr": 0.02, "decay": 0.25, "eps": 1e-3, "selection": "accuracy", "decay_on": "all"}
 RNG = np.random.default_rng(0)
 
 
@@ -42,7 +42,7 @@ def test_on_many_splits_the_split_is_the_unit():
 def test_one_seed_shows_no_spread(fitted):
     alone = dataclasses.replace(fitted("gcn"), runs=fitted("gcn").runs[:1])
     assert "±" not in str(alone)
-    assert [alone.to_dict()["test_accuracy"][key] for key in ("std", "stderr", "interval")] == [None] * 3
+    assert [alone.to_dict()["test_accuracy"][key] for key in ("std", "stderr", "runs_interval")] == [None] * 3
 
 
 def test_a_seed_that_stops_far_too_early_is_kept_and_pointed_out(fitted):
@@ -106,23 +106,31 @@ def test_a_deep_run_saved_in_format_1_opens_with_its_layers_stacked(model, tmp_p
         np.testing.assert_array_equal(jaxcite.analysis.learned_betas(result), np.c_[[1], stacked])
 
 
-def test_the_command_that_saved_a_run_in_format_1_still_finds_it_finished(tmp_path):
+def test_the_job_that_saved_a_run_in_format_1_still_finds_it_finished(tmp_path):
     shutil.copytree(Path(__file__).parent / "saved" / "format-1-deep" / "sage", tmp_path, dirs_exist_ok=True)
     data = jaxcite.load_result(tmp_path).data
-    result = jaxcite.fit("sage", data, seeds=1, epochs=10, hidden=4, layers=7, out=tmp_path)
+    result = jaxcite.fit("sage", data, seeds=1, epochs=10, hidden=4, layers=7, out=tmp_path, **OLD_DEFAULT)
     assert result.versions["jaxcite"] == "0.1.0"
 
 
 def test_a_search_and_its_winner_saved_in_format_2_still_open(tmp_path):
     shutil.copytree(Path(__file__).parent / "saved" / "format-2", tmp_path, dirs_exist_ok=True)
     result, record = jaxcite.load_result(tmp_path), json.loads((tmp_path / "run.json").read_text())
-    assert result.search.to_dict() == record["search"]
+    assert result.search.to_dict() == record["search"] | {"metric": "accuracy"}
     np.testing.assert_array_equal(result.predict().classes, result.runs.predictions[0])
 
-    options = {"space": {"lr": [0.01, 0.05]}, "seeds": 2, "epochs": 10, "hidden": 4, "layers": 3, "consistency": 1}
+    options = {
+        "space": {"lr": [0.01, 0.05]},
+        "seeds": 2,
+        "epochs": 10,
+        "hidden": 4,
+        "layers": 3,
+        "consistency": 1,
+    } | OLD_DEFAULT
+    del options["lr"]
     again = jaxcite.find_recipe("gcnii", result.data, out=tmp_path, **options)
     assert (again.trials, again.seconds["train"]) == (result.search.trials, 0)
-    assert configure("gcnii", result.data, tmp_path, "public", {}).values.items() <= result.config.items()
+    assert configured("gcnii", result.data, tmp_path).values.items() <= result.config.items()
 
 
 def test_arrays_that_are_not_contiguous_are_saved_rightly(fitted, tmp_path):
@@ -165,8 +173,11 @@ def test_a_save_that_fails_half_way_leaves_the_old_run(fitted, tmp_path, monkeyp
     [
         ("*.safetensors", lambda content: content[:-1] + b"\xff", "missing or damaged"),
         ("run.json", lambda content: content[:100], "damaged"),
-        ("run.json", lambda content: content.replace(b'"config"', b'"other"'), "lacks config"),
-        ("run.json", lambda content: content.replace(b'_version": 2', b'_version": 3'), "newer jaxcite"),
+        ("run.json", lambda content: content.replace(b'"job"', b'"other"'), "lacks job"),
+        ("run.json", lambda content: content.replace(b'"class_names"', b'"other"'), "lacks class_names"),
+        ("run.json", lambda content: content.replace(b'"training": {', b'"training": {"x": 1,'), "run.json.*'x'"),
+        ("run.json", lambda content: b"[]", "damaged"),
+        ("run.json", lambda content: content.replace(b'_version": 3', b'_version": 4'), "newer jaxcite"),
     ],
 )
 def test_a_damaged_run_is_refused(fitted, tmp_path, pattern, damage, message):
@@ -177,7 +188,7 @@ def test_a_damaged_run_is_refused(fitted, tmp_path, pattern, damage, message):
         jaxcite.load_result(tmp_path)
 
 
-def test_an_interrupted_sweep_trains_only_what_is_left(fitted, small, tmp_path, monkeypatch):
+def test_an_interrupted_sweep_trains_only_what_is_left_or_was_cut_short(fitted, small, tmp_path, monkeypatch):
     expected, add, train, trained = fitted("gcn").runs, checkpoint.Checkpoint.add, sweep.Sweep.train_batch, []
 
     def interrupt_after_two(self, batch):
@@ -188,13 +199,15 @@ def test_an_interrupted_sweep_trains_only_what_is_left(fitted, small, tmp_path, 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(checkpoint.Checkpoint, "add", interrupt_after_two)
         jaxcite.fit("gcn", small, seeds=6, epochs=50, out=tmp_path)
-    with pytest.raises(InputError, match="part of another run"):
+    with pytest.raises(InputError, match=r"part of another run.*differs in 'lr'"):
         jaxcite.fit("gcn", small, seeds=6, epochs=50, lr=0.2, out=tmp_path)
+    cut_short = next((tmp_path / "unfinished-run").glob("*.safetensors"))
+    cut_short.write_bytes(cut_short.read_bytes()[:-9])
 
     monkeypatch.setattr(
         sweep.Sweep, "train_batch", lambda self, ids, *rest: trained.append(len(ids)) or train(self, ids, *rest)
     )
     for _ in range(2):  # The second time it is finished, and is only read.
         assert_same_runs(jaxcite.fit("gcn", small, seeds=6, epochs=50, out=tmp_path).runs, expected, tolerance=0)
-    assert sum(trained) == 4
+    assert sum(trained) == 5
     assert not (tmp_path / "unfinished-run").exists()

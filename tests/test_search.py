@@ -13,10 +13,10 @@ from flax import linen
 
 import jaxcite
 from jaxcite import InputError, Range, nn
-from jaxcite.results import journal
+from jaxcite.results.disk import journal
 from jaxcite.search import scoring
 from jaxcite.training import sweep
-from tests.helpers import assert_same_runs
+from tests.helpers import assert_same_runs, configured
 
 SMALL = {"trials": 14, "round_size": 6, "seeds": 3, "epochs": 50}
 
@@ -42,7 +42,8 @@ def compilations(monkeypatch):
 
 def test_a_trial_scores_what_a_plain_run_of_its_settings_validates(small, tuned):
     trials = tuned[0].search.trials
-    assert trials[0].settings == {"lr": 0.02, "decay": 0.25, "eps": 1e-3, "dropout": 0.5}, "the recipe's own"
+    assert list(trials[0].settings) == ["lr", "decay", "eps", "dropout"]
+    assert trials[0].settings.items() <= configured("gcn", small, "default").values.items(), "the recipe's own"
     assert len({trial.score for trial in trials}) > 5
     for trial in trials[::4]:
         alone = jaxcite.fit("gcn", small, seeds=3, first_seed=scoring.FIRST_SEED, epochs=50, **trial.settings)
@@ -51,8 +52,8 @@ def test_a_trial_scores_what_a_plain_run_of_its_settings_validates(small, tuned)
 
 
 def test_the_search_never_sees_test_labels(small, tuned, monkeypatch):
-    given, prepare = [], sweep.Sweep.__init__
-    monkeypatch.setattr(sweep.Sweep, "__init__", lambda *a, **k: given.append(a[3].labels) or prepare(*a, **k))
+    given, prepare = [], scoring.prepare
+    monkeypatch.setattr(scoring, "prepare", lambda checked: given.append(checked.data.labels) or prepare(checked))
 
     def with_wrong_labels(nodes):
         labels = small.labels.copy()
@@ -82,7 +83,7 @@ def test_a_tuned_result_is_called_so_and_its_recipe_repeats_it_or_says_why_not(s
 def test_a_recipe_file_keeps_the_cases_of_the_file_that_it_started_from(find, small, tmp_path):
     (tmp_path / "mine.toml").write_text('base = "pyg"\nhidden = 5\n[[case]]\nmodel = "GAT"\nheads = 3\n')
     find(space={"lr": [0.03]}, recipe=tmp_path / "mine.toml", out=tmp_path)
-    configure = functools.partial(jaxcite.recipes.configure.configure, data=small, split="public", overrides={})
+    configure = functools.partial(configured, data=small)
     gcn, gat = (configure(model, recipe=tmp_path / "recipe.toml").values for model in ("gcn", "gat"))
     assert (gcn["hidden"], gcn["lr"], gcn["decay_kind"], gcn["epochs"]) == (5, 0.03, "coupled", 50)
     assert gat == configure("gat", recipe=tmp_path / "mine.toml").values
@@ -111,8 +112,7 @@ def test_every_trial_lies_in_the_space_even_if_the_recipe_does_not(find):
 
 
 def test_trials_that_share_a_batch_keep_their_own_settings(find, tuned, monkeypatch):
-    compile_sweep = sweep.Sweep.compile
-    monkeypatch.setattr(sweep.Sweep, "compile", lambda self, count: compile_sweep(self, count, batch_size=6))
+    monkeypatch.setattr(scoring, "compile_sweep", functools.partial(sweep.compile_sweep, batch_size=6))
     assert find().trials == tuned[0].search.trials
 
 

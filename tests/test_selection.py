@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jaxcite
-from jaxcite.training.selection import Records, judge
+from jaxcite.training.selection import Records, as_points, judge
 
 
 def play(rule, losses=None, correct=None, patience=0, window=1):
@@ -22,6 +22,23 @@ def play(rule, losses=None, correct=None, patience=0, window=1):
 def test_accuracy_keeps_the_first_of_equal_records():
     assert play("accuracy", correct=[0, 0, 0]) == (1, None)
     assert play("accuracy", correct=[1, 5, 5, 4, 9], patience=2) == (2, 4)
+
+
+def test_score_then_loss_outlasts_a_plateau_while_the_loss_falls_and_breaks_ties_by_it():
+    losses, correct = [9, 8, 7, 6, 5, 4, 5, 5, 5], [5, 5, 5, 5, 8, 8, 8, 7, 7]
+    assert play("accuracy", losses, correct, patience=2) == (1, 3)
+    assert play("score-then-loss", losses, correct, patience=2) == (6, 8)
+
+
+def test_score_then_loss_does_not_wait_for_a_loss_that_only_creeps():
+    assert play("score-then-loss", [1 - epoch / 1000 for epoch in range(30)], [9] + [5] * 29, patience=5) == (1, 6)
+
+
+@pytest.mark.parametrize("nodes", [7, 500, 3001, 1_000_003])
+def test_each_right_node_is_worth_the_same_whole_points(nodes):
+    right = np.unique(np.linspace(0, nodes, 200).astype(int))
+    points = as_points(jnp.float32(right) / nodes, jnp.float32(nodes))
+    np.testing.assert_array_equal(points, right * max(2**14 // nodes, 1))
 
 
 def test_a_window_prefers_a_plateau_to_a_spike():

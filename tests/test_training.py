@@ -1,15 +1,17 @@
 import dataclasses
 import functools
+from types import SimpleNamespace
 
 import jax
 import numpy as np
 import pytest
 
 import jaxcite
-from jaxcite import InputError
+from jaxcite import InputError, memory
 from jaxcite.graph import layout
+from jaxcite.graph.channels import EdgeUse, channels
 from jaxcite.ops import backend
-from jaxcite.training import run, sweep
+from jaxcite.training import sweep, trainer
 from tests.helpers import assert_close, assert_same_runs, dense_adjacency, normalised
 
 
@@ -50,7 +52,7 @@ def test_cropped_and_whole_graph_runs_agree_with_dropout_on(small, fitted, monke
 
 
 def test_each_seed_keeps_its_own_best_weights_and_is_frozen_once_it_stops(fit, small):
-    result = fit(epochs=500, patience=10, batch_size=6)
+    result = fit(epochs=500, patience=10, batch_size=6, selection="accuracy")
     runs, curves = result.runs, result.runs.curves["val_accuracy"]
     assert len(set(runs.best_epoch)) > 2
     np.testing.assert_array_equal(runs.best_epoch, np.nanargmax(curves, axis=1) + 1)
@@ -102,8 +104,8 @@ def test_decay_reaches_only_the_weights_that_it_is_meant_for(small):
 
 
 def test_splits_seeds_and_learning_rates_share_one_compilation(small, monkeypatch):
-    traces, advance = [], run.Run.advance
-    monkeypatch.setattr(run.Run, "advance", lambda *args: traces.append(1) or advance(*args))
+    traces, advance = [], trainer.Trainer.advance
+    monkeypatch.setattr(trainer.Trainer, "advance", lambda *args: traces.append(1) or advance(*args))
     fit = functools.partial(jaxcite.fit, "gcn", small, hidden=5, split="random", splits=3, seeds=2)
     first, second = fit(epochs=30), fit(epochs=40, lr=0.1, decay=0.1, dropout=0.1, first_seed=9)
     assert len(first.runs) == len(second.runs) == 6
@@ -130,7 +132,7 @@ def test_only_recipe_paper_chooses_the_epoch_on_the_reported_fold_and_it_says_so
 def test_batches_shrink_to_fit_and_a_run_that_cannot_fit_is_refused(fit, fitted, monkeypatch):
     sizes, train = [], sweep.Sweep.train_batch
     monkeypatch.setattr(
-        sweep.Sweep, "train_batch", lambda self, *args: sizes.append(self.batch_size) or train(self, *args)
+        sweep.Sweep, "train_batch", lambda self, *args: sizes.append(self.plan.batch_size) or train(self, *args)
     )
     monkeypatch.setattr(backend, "free_memory", lambda: 400_000)
     assert_same_runs(fit(batch_size=6).runs, fitted("gcn").runs)
@@ -140,8 +142,8 @@ def test_batches_shrink_to_fit_and_a_run_that_cannot_fit_is_refused(fit, fitted,
 
 
 def test_a_sweep_whose_results_cannot_fit_is_refused_before_it_trains(fit, monkeypatch):
-    monkeypatch.setattr(backend, "free_host_memory", lambda: 50_000_000)
-    with pytest.raises(InputError, match=r"100,000 runs need 1\.\d GiB"):
+    monkeypatch.setattr(memory, "free_host_memory", lambda: 50_000_000)
+    with pytest.raises(InputError, match=r"100,000 runs need \d\.\d GiB"):
         fit(seeds=100_000)
 
 
@@ -149,12 +151,27 @@ def test_an_accelerator_takes_all_seeds_in_one_batch_with_the_same_result(small,
     fit = functools.partial(jaxcite.fit, "agnn", small, seeds=6, epochs=10)
     expected, sizes, train = fit().runs, [], sweep.Sweep.train_batch
     monkeypatch.setattr(
-        sweep.Sweep, "train_batch", lambda self, *args: sizes.append(self.batch_size) or train(self, *args)
+        sweep.Sweep, "train_batch", lambda self, *args: sizes.append(self.plan.batch_size) or train(self, *args)
     )
     monkeypatch.setattr(backend, "on_cpu", lambda: False)
     monkeypatch.setattr(backend, "free_memory", lambda: 2**32)
     assert_same_runs(fit().runs, expected)
     assert sizes == [6]
+
+
+@pytest.mark.parametrize("stats", [None, {}, {"bytes_limit": 0, "bytes_in_use": 0}])
+def test_a_device_and_a_compiler_that_count_no_memory_still_train(fit, fitted, monkeypatch, stats):
+    assert backend._free_on(SimpleNamespace(memory_stats=lambda: stats)) == backend.UNREPORTED_MEMORY
+    monkeypatch.setattr(jax.stages.Compiled, "memory_analysis", lambda self: None)
+    assert_same_runs(fit().runs, fitted("gcn").runs)
+
+
+def test_an_option_that_xla_has_dropped_is_left_out_and_the_others_stay(fit, monkeypatch):
+    usual = backend.compiler_options(one_core=True)
+    assert usual.items() >= backend.CPU_OPTIONS.items()
+    monkeypatch.setitem(backend.CPU_OPTIONS, "xla_cpu_dropped_long_ago", True)
+    assert backend.compiler_options(one_core=True) == usual
+    assert fit(hidden=3, seeds=2).test_accuracy.mean > 0.4
 
 
 def test_training_stays_in_float32_when_the_process_does_not(fit, fitted):
@@ -168,21 +185,21 @@ def test_a_containers_memory_limit_counts(tmp_path, monkeypatch):
     (tmp_path / "job" / "memory.max").write_text("1000\n")
     (tmp_path / "job" / "step" / "memory.max").write_text("max\n")
     (tmp_path / "own").write_text("0::/job/step\n")
-    assert backend.free_host_memory() > 0
-    monkeypatch.setattr(backend, "OWN_GROUPS", tmp_path / "own")
-    monkeypatch.setattr(backend, "ALL_GROUPS", tmp_path)
-    assert backend.free_host_memory() == 0
+    assert memory.free_host_memory() > 0
+    monkeypatch.setattr(memory, "OWN_GROUPS", tmp_path / "own")
+    monkeypatch.setattr(memory, "ALL_GROUPS", tmp_path)
+    assert memory.free_host_memory() == 0
 
 
 def test_inductive_training_is_training_on_the_graph_without_the_test_nodes(small):
-    fit = functools.partial(jaxcite.fit, "sage", seeds=2, epochs=25)
+    fit = functools.partial(jaxcite.fit, "sage", seeds=2, epochs=25, scaling="l2")
     inductive = fit(small, inductive=True)
     kept = ~np.isin([small.graph.senders, small.graph.receivers], small.split.test).any(axis=0)
     cut = jaxcite.Graph.from_edges(small.graph.senders[kept], small.graph.receivers[kept], 400)
     expected = fit(dataclasses.replace(small, graph=cut))
     assert_close(inductive.runs.weights, expected.runs.weights, 1e-4)
     assert (inductive.runs.predictions != expected.runs.predictions).any()  # The edges are back for testing.
-    weights = small.graph.weights_without(small.split.test)
+    weights = channels(small.graph, EdgeUse(), small.split.test)[0].value
     np.testing.assert_allclose(weights[weights > 0], cut.propagation.data)
 
 

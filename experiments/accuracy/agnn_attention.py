@@ -23,7 +23,7 @@ def attention(experiment: Experiment, data: str) -> dict[str, Any]:
         "learned": accuracy(learned),
         "uniform": accuracy(uniform),
         "gain": sign * (gap.mean or 0),
-        "gain_interval": sorted(sign * end for end in gap.interval or ()),
+        "gain_interval": sorted(sign * end for end in gap.runs_interval or ()),
         "node_margin": gap.node_margin,
         "betas": analysis.learned_betas(learned).mean(axis=0).tolist(),
         "diagonal": np.diag(matrix).tolist(),

@@ -1,9 +1,4 @@
-"""What a user's own graph can expect: the ensemble and its calibration, `default` on graphs that it was not
-settled on, and accuracy on nodes that training never saw (the tutorial's claim 8).
-"""
-
-import os
-from pathlib import Path
+"""The ensemble and its calibration, and accuracy on nodes that training never saw (the tutorial's claim 8)."""
 
 import numpy as np
 from scipy.special import softmax
@@ -12,13 +7,6 @@ import jaxcite
 from experiments.harness import Experiment
 
 INDUCTIVE_MODELS = ("gcn", "gat", "sage")
-UNTUNED_MODELS = ("gcn", "gat", "agnn")
-REAL_GRAPHS = {"Raw Cora (LINQS)": "linqs", "CiteSeer (.npz)": "gnn-benchmark/citeseer.npz"}
-EMBEDDINGS = "synthetic:dense=true,features=96,classes=10,seed=1,signal=0.5,off_topic=0.3"
-SYNTHETIC_GRAPHS = {
-    "Synthetic embeddings, 50 labels": f"{EMBEDDINGS},train=50",
-    "Synthetic embeddings, 1,200 labels": f"{EMBEDDINGS},train=1200",
-}
 BINS = 10
 
 
@@ -45,9 +33,7 @@ def ensemble(experiment: Experiment, name: str) -> dict[str, float | None]:
 
 
 def main() -> None:
-    beside_planetoid = Path(os.environ.get("JAXCITE_DATA", ".")).parent
-    raw_data = {"type": Path, "default": beside_planetoid, "help": "holds linqs/ and gnn-benchmark/"}
-    experiment = Experiment("own_graphs", __doc__, raw_data=raw_data)
+    experiment = Experiment("own_graphs", __doc__)
     some = slice(1 if experiment.quick else None)
     for name in experiment.datasets:
         experiment.cell(f"ensemble {name}", ensemble, experiment, name)
@@ -56,11 +42,6 @@ def main() -> None:
             experiment.score(
                 f"{mode} {model}", model, "cora", recipe="case-study", seeds=50, inductive=mode == "inductive"
             )
-    graphs = SYNTHETIC_GRAPHS | {name: str(experiment.args.raw_data / path) for name, path in REAL_GRAPHS.items()}
-    for name, graph in list(graphs.items())[some]:
-        for model in UNTUNED_MODELS[some]:
-            for recipe in ("default", "pyg"):
-                experiment.score(f"{recipe} {model} on {name}", model, graph, recipe=recipe, seeds=10)
 
 
 if __name__ == "__main__":

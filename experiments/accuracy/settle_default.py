@@ -61,18 +61,21 @@ START: Settings = {
 }
 START_OF_MODEL: dict[str, Settings] = {
     "gcn": {"hidden": by_classes(14.0)},
-    "agnn": {"hidden": by_classes(14.0), "fixed_betas": []},
+    "agnn": {"hidden": by_classes(14.0), "fixed_betas": [], "layers": 4},
+    # Without jumping knowledge, eight layers do not learn Minesweeper.
+    "resgnn": {"layers": by_labels(0.75, 0.25), "jumping": True, "lr": 0.01},
 }
+BY_CLASSES = ((20.0, -1.0), (40.0, -1.0), (65.0, -1.5))
+DECAYS = [*map(by_labels, (3.0, 6.0, 12.0)), *(by_labels(times) | {"classes": power} for times, power in BY_CLASSES)]
 ROUNDS = [
     Round(
         "gcn",
         ALL + FEW_LABELS,
-        grid(lr=[0.02, 0.05], decay=[by_labels(times) for times in (3.0, 6.0, 12.0)]),
+        grid(lr=[0.02, 0.05], decay=DECAYS),
         shared=True,
     ),
-    Round("agnn", SMALL[:3], grid(layers=[2, 4], dropout=[0.5, 0.7], window=[1, 4])),
-    Round("resgnn", FOR_RESIDUAL, grid(layers=[3, by_labels(0.75, 0.25)], lr=[0.005, 0.02], dropout=[0.3])),
-    Round("resgnn", FOR_RESIDUAL, grid(dropout=[0.3, 0.6])),
+    Round("agnn", SMALL[:3], grid(dropout=[0.5, 0.7], window=[1, 4])),
+    Round("resgnn", FOR_RESIDUAL, grid(dropout=[0.2, by_labels(2.7, -0.3)])),
 ]
 
 

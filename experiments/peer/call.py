@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+TOP = Path(__file__).parents[2]
 MODELS = ("gcn", "gat", "agnn")
 TORCH_PYTHON = {"default": sys.executable, "help": "a Python that has torch and torch_geometric"}
 
@@ -15,10 +16,10 @@ TORCH_PYTHON = {"default": sys.executable, "help": "a Python that has torch and 
 def train_in_pyg(
     python: str, model: str, data: str, seeds: Iterable[int], epochs: int, **options: str
 ) -> list[dict[str, Any]]:
-    """Each seed's score and time. `options` are the flags of pyg_train.py."""
+    """Each seed's score and time. `options` are the flags of train.py."""
     flags = [part for name, value in options.items() for part in (f"--{name}", value)]
     command = [python, "-m", "experiments.peer.train", model, data, *flags, "--epochs", epochs, "--seeds", *seeds]
-    output = subprocess.check_output(list(map(str, command)), cwd=Path(__file__).parents[2], text=True)
+    output = subprocess.check_output(list(map(str, command)), cwd=TOP, text=True)
     return sorted(map(json.loads, output.splitlines()), key=lambda run: run["seed"])
 
 

@@ -29,10 +29,11 @@ from torch_geometric.data import Data
 from torch_geometric.utils import k_hop_subgraph
 
 from experiments.peer.models import DECAY, DROPOUT, LR, MODELS, Net, SparseFeatures, load
+from experiments.peer.residual import ResGNN
 from experiments.peer.stronger import STRONGER
 
 VARIANTS = ("stock", "tuned", "cropped", "compiled", "graphed")
-NETS = MODELS | STRONGER
+NETS = MODELS | STRONGER | {"resgnn": ResGNN}
 WARM_UP_EPOCHS = 3
 
 
@@ -149,10 +150,10 @@ def main() -> None:
     parser.add_argument("--variant", choices=VARIANTS, default="tuned")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1])
     parser.add_argument("--epochs", type=int, default=200)
-    parser.add_argument("--shape", type=json.loads, default={}, help="JSON: GCN's `hidden` or AGNN's `layers`")
+    parser.add_argument("--shape", type=json.loads, default={}, help="JSON: the model's fields, such as `hidden`")
     parser.add_argument("--device", default="cpu")
     args = parser.parse_args()
-    if args.variant == "cropped" and args.model in STRONGER:
+    if args.variant == "cropped" and args.model not in MODELS:
         parser.error("only the two-hop models have a cropped variant")
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(cores, len(args.seeds)) if args.device == "cpu" and args.variant != "stock" else 1

@@ -43,7 +43,7 @@ def load(name: str) -> jaxcite.Dataset:
 
 
 def export(data: jaxcite.Dataset, path: Path) -> str:
-    masks = {f"{part}_mask": np.isin(np.arange(data.num_nodes), nodes) for part, nodes in vars(data.split).items()}
+    masks = {f"{part}_mask": np.isin(np.arange(data.num_nodes), nodes) for part, nodes in data.splits[0].parts.items()}
     edges = np.array([data.graph.senders, data.graph.receivers], np.int64)
     np.savez(path, x=sp.csr_array(data.features).toarray(), y=np.int64(data.labels), edge_index=edges, **masks)
     return str(path)

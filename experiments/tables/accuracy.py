@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import jaxcite
-from experiments.accuracy import own_graphs, published, settle_default, tutorial
+from experiments.accuracy import own_graphs, published, tutorial
 from experiments.harness import DATASETS, TITLES, read_cells
 from experiments.peer.call import MODELS as PYG_MODELS
 from experiments.tables.cells import MISSING, measured
@@ -185,15 +185,6 @@ def tutorial_sensitivity() -> Table:
     return Table(["", *(f"Dropout {rate}" for rate in tutorial.DROPOUTS)], rows)
 
 
-def default_recipe() -> Table:
-    cells, form = read_cells("settle_default"), "{scaling}, {lr}, {decay}"
-    rows = [
-        [model.upper(), *(form.format(**settle_default.choice(cells, model, data)) for data in ("other", *DATASETS))]
-        for model in settle_default.CANDIDATES
-    ]
-    return Table(["Scaling, lr, decay", "Any graph", *TITLES.values()], rows)
-
-
 def unseen_nodes() -> Table:
     cells = read_cells("own_graphs")
     rows = [
@@ -201,25 +192,6 @@ def unseen_nodes() -> Table:
         for mode, label in (("transductive", "Test nodes in the graph"), ("inductive", "Test nodes hidden in training"))
     ]
     return Table(["Cora", "GCN", "GAT", "GraphSAGE"], rows)
-
-
-def untuned_graphs() -> Table:
-    cells = read_cells("own_graphs")
-    rows = [
-        [
-            name,
-            *(
-                Number(
-                    " / ".join(
-                        f"{100 * cells[f'{recipe} {model} on {name}']['mean']:.1f}" for recipe in ("default", "pyg")
-                    )
-                )
-                for model in own_graphs.UNTUNED_MODELS
-            ),
-        ]
-        for name in (*own_graphs.REAL_GRAPHS, *own_graphs.SYNTHETIC_GRAPHS)
-    ]
-    return Table(["default / pyg", *map(str.upper, own_graphs.UNTUNED_MODELS)], rows)
 
 
 def ensembles() -> Table:

@@ -4,22 +4,35 @@ from pathlib import Path
 
 import matplotlib
 import numpy as np
+from matplotlib.figure import Figure
 
 from experiments.accuracy.search_best import MODELS
 from experiments.harness import DATASETS, TITLES, read_cells
 from experiments.tables.best import quoted, under_paper
-from jaxcite.report import charts
+
+COLOURS = ("#0072B2", "#E69F00")
+STYLE = {
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "jaxcite",
+}
 
 
 def draw(path: Path) -> None:
     scores, places = read_cells("score_best"), np.arange(len(MODELS))
-    with matplotlib.rc_context(charts.STYLE | {"svg.fonttype": "none", "svg.hashsalt": "jaxcite"}):
-        figure, all_axes = charts.panels(len(DATASETS), height=2.7)
+    with matplotlib.rc_context(STYLE):
+        figure = Figure((9, 2.7), layout="constrained")
+        all_axes = figure.subplots(1, len(DATASETS))
         for axes, data in zip(all_axes, DATASETS, strict=True):
             handles = [axes.hlines([quoted(model, data) for model in MODELS], places - 0.35, places + 0.35, "black")]
             paper = [under_paper(model, data) for model in MODELS]
             best = [scores[f"public {model} {data}"] for model in MODELS]
-            for shift, cells, colour in zip((-0.14, 0.14), (paper, best), charts.COLOURS, strict=False):
+            for shift, cells, colour in zip((-0.14, 0.14), (paper, best), COLOURS, strict=True):
                 means, margins = 100 * np.array([(cell["mean"], 2 * cell["stderr"]) for cell in cells]).T
                 handles.append(axes.errorbar(places + shift, means, margins, fmt="o", markersize=5, color=colour))
             axes.set_xticks(places, [model.upper() for model in MODELS])

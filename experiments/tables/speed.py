@@ -6,7 +6,7 @@ from typing import Any
 
 from experiments.harness import DATASETS, TITLES, read_cells
 from experiments.peer.call import MODELS
-from experiments.speed import scale, width
+from experiments.speed import residual, scale, width
 from experiments.speed import searches as search_speed
 from experiments.speed import training as speed
 from jaxcite import Number, Table
@@ -138,3 +138,17 @@ def large_tables() -> Table:
         for n in scale.PAPERS
     ]
     return Table(["Abstracts", "Edges", "Seconds for jaxcite info", "Peak GiB"], rows)
+
+
+def residual_speed() -> Table:
+    cells, rows = read_cells("residual"), []
+    for name in residual.GRAPHS:
+        for conv in residual.CONVOLUTIONS:
+            cell = cells[f"{conv} {name}"]
+            figures = map(_seconds, (cell["compile"], cell["jaxcite"], cell["pyg"]))
+            rows.append([f"An epoch of resgnn, {conv}", name, *figures, _times(cell["pyg"] / cell["jaxcite"])])
+    for name in residual.READ:
+        cell = cells[f"read {name}"]
+        figures = (_seconds(1000 * cell[side]) for side in ("jaxcite", "pyg"))
+        rows.append(["Reading", name, Number("–"), *figures, _times(cell["pyg"] / cell["jaxcite"])])
+    return Table(["Work", "Data", "Compile, s", "jaxcite, ms", "PyG, ms", "Over PyG"], rows)

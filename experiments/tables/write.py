@@ -6,10 +6,7 @@ What stands between `<!-- table: NAME -->` and `<!-- end -->` is replaced by the
 import re
 from pathlib import Path
 
-from experiments.tables import accuracy as accuracy_tables
-from experiments.tables import best as best_tables
-from experiments.tables import headline_figure
-from experiments.tables import speed as speed_tables
+from experiments.tables import accuracy, benchmarks, best, headline_figure, speed
 
 TOP = Path(__file__).parents[2]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
@@ -17,7 +14,7 @@ PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
 
 def with_tables(page: str) -> str:
     def table(match: re.Match[str]) -> str:
-        build = (vars(accuracy_tables) | vars(best_tables) | vars(speed_tables))[match[1]]
+        build = (vars(accuracy) | vars(benchmarks) | vars(best) | vars(speed))[match[1]]
         return f"<!-- table: {match[1]} -->\n{build().to_markdown()}<!-- end -->"
 
     return re.sub(r"<!-- table: (\w+) -->.*?<!-- end -->", table, page, flags=re.DOTALL)

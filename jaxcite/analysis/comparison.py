@@ -215,7 +215,13 @@ def _scores(entry: Entry, metric: str) -> Scores:
 
 
 def _are_paired(one: Entry, other: Entry) -> bool:
-    return isinstance(one, Result) and isinstance(other, Result) and are_paired(one, other)
+    if isinstance(one, Result) and isinstance(other, Result):
+        return are_paired(one, other)
+    # Another program's seeds have nothing to do with ours, but it may have had the same splits.
+    ours, theirs = (entry.test_score if isinstance(entry, Result) else entry for entry in (one, other))
+    if ours.sample is None or theirs.sample is None or ours.on_one_split:
+        return False
+    return ours.sample.splits == theirs.sample.splits
 
 
 def _corrected(p_values: list[float | None]) -> list[float | None]:

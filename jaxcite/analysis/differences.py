@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float
 from scipy.special import stdtr
 
+from jaxcite.errors import InputError
 from jaxcite.results.result import Result
 from jaxcite.results.statistics import Interval, Scores, Variance
 
@@ -91,6 +92,8 @@ def holm(p_values: Float[np.ndarray, " tests"]) -> Float[np.ndarray, " tests"]:
 
 def _variance_from_nodes(one: Scores, other: Scores) -> Variance | None:
     if one.sample is not None and other.sample is not None:
+        if len(one.sample.pull) != len(other.sample.pull):
+            raise InputError("Scores on different graphs cannot be compared.")
         return one.sample.less(other.sample).variance
     known = one.sample or other.sample
     variance = None if known is None else known.variance

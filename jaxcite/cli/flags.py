@@ -30,11 +30,9 @@ def keywords(*groups: object) -> dict[str, Any]:
 
 
 def _annotation(declared: Declaration) -> Any:
-    kinds, text = declared.alternatives, declared.help
+    kinds, text = declared.alternatives, declared.described
     if kinds in ((int,), (float,), (bool,)):
         return Annotated[kinds[0] | None, Parameter(help=text)]
-    if len(kinds) == 1 and get_origin(kinds[0]) is Literal:
-        text += f" One of: {', '.join(get_args(kinds[0]))}."
 
     def convert(_: object, tokens: Iterable[Any]) -> Any:
         return _value(next(iter(tokens)).value, kinds)

@@ -1,15 +1,18 @@
 """Process-wide JAX settings, which a command may make and a library must not."""
 
 import contextlib
+import functools
 import hashlib
 import io
 import os
 import platform
 import re
 import sys
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from jaxcite.cache import cache_folder
 from jaxcite.errors import InputError
@@ -65,6 +68,16 @@ def _keep_compilations() -> None:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         jax.config.update("jax_compilation_cache_dir", str(folder))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        warnings.showwarning = functools.partial(_drop_damaged_entries, folder, warnings.showwarning)
+
+
+def _drop_damaged_entries(folder: Path, show: Callable[..., None], message: Warning | str, *more: Any) -> None:
+    """JAX compiles again past an entry that was cut short, but warns of it each time and never replaces it."""
+    if damaged := re.match(r"Error reading persistent compilation cache entry for '(\w+)'", str(message)):
+        for entry in folder.glob(f"{damaged[1]}-*"):  # The warning names the program, and not which of its entries.
+            entry.unlink(missing_ok=True)
+    else:
+        show(message, *more)
 
 
 def _processor() -> str:

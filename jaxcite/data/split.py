@@ -1,7 +1,7 @@
 """Which nodes train, validate and test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -52,13 +52,16 @@ class OwnSplits(Split):
         published: Whether they are a benchmark's, and so those of the papers.
     """
 
-    further: tuple[Split, ...] = ()
-    published: bool = False
+    # Not arguments, so that `dataclasses.replace` of a part gives a single split that is not the published one.
+    further: tuple[Split, ...] = field(default=(), init=False)
+    published: bool = field(default=False, init=False)
 
     @classmethod
     def of(cls, splits: Sequence[Split], *, published: bool = False) -> Self:
-        first = splits[0]
-        return cls(first.train, first.val, first.test, tuple(splits[1:]), published)
+        own = cls(**splits[0].parts)
+        object.__setattr__(own, "further", tuple(splits[1:]))
+        object.__setattr__(own, "published", published)
+        return own
 
 
 SplitLike = Split | Sequence[Split]

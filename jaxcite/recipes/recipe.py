@@ -27,7 +27,8 @@ SELECTORS = {"model": (*MODELS, CUSTOM), "data": (*BENCHMARKS, OTHER), "split": 
 NOT_SETTINGS = (*SELECTORS, "when", "note")
 FILE_IN_FOLDER = "recipe.toml"
 MAX_BYTES = 1_000_000
-FEWEST_LABELS = 50  # A setting that follows the labels stops here: with a handful, decay would drown them.
+# A setting follows the labels and the classes down to these. Below them, decay would drown what the labels say.
+FEWEST_LABELS, FEWEST_CLASSES = 100, 3
 
 
 @runtime_checkable
@@ -77,8 +78,8 @@ class Situation(NamedTuple):
         for name, number in value.items():
             check_choice(f"term of {key}:", name, ("times", "labels", "classes"))
             check_number(f"{key}.{name}", number, *((1 / LARGE, LARGE) if name == "times" else (-2, 2)))
-        labels = max(self.labels, FEWEST_LABELS)
-        exact = value.get("times", 1) * labels ** value.get("labels", 0) * self.classes ** value.get("classes", 0)
+        labels, classes = max(self.labels, FEWEST_LABELS), max(self.classes, FEWEST_CLASSES)
+        exact = value.get("times", 1) * labels ** value.get("labels", 0) * classes ** value.get("classes", 0)
         if isinstance(self.defaults.get(key), int):
             return 2 ** max(0, round(math.log2(exact)))
         return float(f"{exact:.2g}")

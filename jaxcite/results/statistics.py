@@ -13,6 +13,7 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.special import betaincinv, ndtri, stdtrit
 
+from jaxcite.data.protocol import splits_fingerprint
 from jaxcite.data.split import Split
 from jaxcite.metrics import Answers, Metric
 from jaxcite.table import percent
@@ -51,12 +52,14 @@ class Sample:
         tested: How many different nodes were scored.
         effective: How many of equal weight they are worth.
         separate_splits: How many of the splits would fit side by side, by their test or their training nodes.
+        splits: A fingerprint of them.
     """
 
     pull: Float[np.ndarray, " nodes"]
     tested: int
     effective: float
     separate_splits: float
+    splits: str
 
     @property
     def variance(self) -> Variance | None:
@@ -103,9 +106,10 @@ class Scores:
                 weight[nodes] += share * alike / alike.sum()
         if not sound.any():
             return cls(scores, split_of_run)
-        used = [splits[index] for index in np.flatnonzero(sound)]
+        used = [splits[index] for index in np.flatnonzero(sound).tolist()]
         separate = max(_side_by_side([getattr(split, name) for split in used], num_nodes) for name in ("train", part))
-        return cls(scores, split_of_run, Sample(pull, int(np.count_nonzero(weight)), 1 / (weight**2).sum(), separate))
+        sizes = int(np.count_nonzero(weight)), 1 / (weight**2).sum(), separate
+        return cls(scores, split_of_run, Sample(pull, *sizes, splits_fingerprint(splits)))
 
     @property
     def finite(self) -> Float[np.ndarray, " finite"]:

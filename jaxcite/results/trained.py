@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import numpy as np
 from flax import linen
 from scipy.special import log_softmax
@@ -15,6 +16,7 @@ from jaxcite.data.split import Split
 from jaxcite.errors import InputError, check_choice
 from jaxcite.graph.channels import EdgeUse
 from jaxcite.graph.graph import Graph
+from jaxcite.graph.layout import Inputs, Layout
 from jaxcite.jobs.job import Job
 from jaxcite.metrics import METRICS, Answers
 from jaxcite.results.statistics import Scores
@@ -106,6 +108,12 @@ class Trained:
         return Answers(
             self.data.labels[nodes], predicted, np.ones(len(nodes)), self.data.num_classes, log_probabilities
         )
+
+    def inputs(self, run: int = 0) -> Inputs:
+        """The `features, graph` that a run's weights take, for calling the model by hand."""
+        inference = self.inference()
+        features = inference.features(int(self.runs.split[run]))
+        return jax.device_put(Layout(self.data.graph, features, use=inference.use).inputs())
 
     def inference(self) -> Inference:
         """The model on the graph that it was trained on."""

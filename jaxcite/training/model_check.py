@@ -57,13 +57,7 @@ def check_model(
     features = scaled_features()
     whole = Layout(data.graph, features, use=use, differentiable=False).inputs()
     loss_reads_all_nodes = _check_logits(model, data, features, use, nodes, whole)
-    fingerprint = _fingerprint(model, whole)
-    if use.directed and fingerprint == _fingerprint(model, _without_directions(whole)):
-        raise InputError(
-            f"{type(model).__name__} makes no use of direction. Pass messages along each of ops.directions(edges), "
-            "or through the layers of jaxcite.nn."
-        )
-    return Findings(fingerprint, loss_reads_all_nodes, _traceable_fields(model, whole) if trace else ())
+    return Findings(_fingerprint(model, whole), loss_reads_all_nodes, _traceable_fields(model, whole) if trace else ())
 
 
 def shapes_of_params(model: linen.Module, data: Dataset, features: HostFeatures, use: EdgeUse) -> Any:
@@ -128,6 +122,11 @@ def _check_logits(
         )
         if shape != expected:
             raise InputError(f"{name} must return logits of shape {expected}, nodes × classes, not {shape}.")
+        if use.directed and np.array_equal(*(logits(variables, each)[0] for each in (whole, _undirected(whole)))):
+            raise InputError(
+                f"{name} makes no use of direction. Pass messages along each of ops.directions(edges), or through "
+                "the layers of jaxcite.nn."
+            )
         if hops is None:
             return False
         targets = nodes[:PROBED_NODES]
@@ -147,8 +146,10 @@ def _fingerprint(model: linen.Module, whole: Inputs) -> str:
         return fingerprint_of_program(lambda inputs: _everything(model, inputs), whole)
 
 
-def _without_directions(whole: Inputs) -> Inputs:
-    edges = dataclasses.replace(whole.graph.hop(0), directions=())
+def _undirected(whole: Inputs) -> Inputs:
+    """With all edges in each direction."""
+    both_ways = dataclasses.replace(whole.graph.hop(0), directions=())
+    edges = dataclasses.replace(both_ways, directions=(both_ways, both_ways))
     return whole._replace(graph=dataclasses.replace(whole.graph, edges=(edges,)))
 
 

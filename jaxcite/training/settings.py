@@ -8,6 +8,7 @@ from jaxcite.data.scaling import Scaling
 from jaxcite.declarations import LARGE, declarations, setting
 from jaxcite.errors import InputError
 from jaxcite.metrics import MetricName
+from jaxcite.table import Table
 
 Selection = Literal["score-then-loss", "accuracy", "loss", "loss-and-accuracy", "rising-loss"]
 
@@ -84,3 +85,9 @@ class Settings:
 
 def usual_window(selection: str) -> int:
     return RISING_LOSS_WINDOW if selection == "rising-loss" else 1
+
+
+def training_settings() -> Table:
+    """Each training setting, and whether runs that differ in it share a compilation."""
+    rows = [[name, each.described, "yes" if each.traced else ""] for name, each in declarations(Settings).items()]
+    return Table(["setting", "meaning", "traced"], rows)
