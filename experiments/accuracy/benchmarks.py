@@ -34,7 +34,7 @@ SHCHUR = {
 }
 DEFAULT_MODELS = ("mlp", "gcn", "gat", "agnn", "resgnn")
 DIRECTED = ("arxiv-titles", "chameleon-filtered", "squirrel-filtered")
-SMALL_GRAPH = 5000
+SMALL_NODES, MANY_EDGES = 5000, 100_000
 
 
 @functools.lru_cache(1)
@@ -61,8 +61,8 @@ def under_shchur(experiment: Experiment, name: str) -> dict[str, Any]:
 
 
 def few_runs(data: jaxcite.Dataset) -> dict[str, int]:
-    """Ten runs on a small graph and two on a large one: over its own splits if it has several."""
-    count = 10 if data.num_nodes < SMALL_GRAPH else 2
+    """Ten runs on a small graph, two on a large one and one on the densest: over its own splits if it has several."""
+    count = 10 if data.num_nodes < SMALL_NODES else 2 if data.graph.num_edges < MANY_EDGES else 1
     return {"splits": count} if len(data.splits) > 1 else {"seeds": count}
 
 

@@ -47,7 +47,7 @@ def under_default() -> Table:
         quoted = published.LUO[name][0][0] if name in published.LUO else None
         if quoted is not None:
             gaps.append(100 * cells[f"default resgnn {name}"]["mean"] - quoted)
-        scores = (Number(f"{percent(cell['mean'], '.1f')} ± {percent(cell['stderr'], '.1f')}") for cell in ours)
+        scores = (measured(cell, ".1f", ".1f") for cell in ours)
         rows.append([name, Number(ours[0]["runs"]), *scores, Number(MISSING if quoted is None else f"{gaps[-1]:+.1f}")])
     rows.append(["Mean", *[Number("")] * (1 + len(benchmarks.DEFAULT_MODELS)), Number(f"{mean(gaps):+.1f}")])
     return Table(["Data", "Runs", *benchmarks.DEFAULT_MODELS, "resgnn less Luo's GCN"], rows)

@@ -11,8 +11,8 @@ def percent(share: float | None, form: str = ".2f") -> Number:
     return Number(MISSING if share is None else format(100 * share, form))
 
 
-def measured(cell: dict[str, Any], form: str = ".2f") -> Number:
+def measured(cell: dict[str, Any], form: str = ".2f", error_form: str = ".2f") -> Number:
     """A mean with its standard error."""
     if cell["mean"] is None or cell["stderr"] is None:
         return percent(cell["mean"], form)
-    return Number(f"{percent(cell['mean'], form)} ± {percent(cell['stderr'])}")
+    return Number(f"{percent(cell['mean'], form)} ± {percent(cell['stderr'], error_form)}")
