@@ -11,7 +11,7 @@ from .data.dataset import Dataset as Dataset
 from .data.load import load_dataset as load_dataset
 from .data.split import Split as Split
 from .data.synthetic import synthetic as synthetic
-from .data.tables.folder import from_frames as from_frames
+from .data.tables.assembly import from_frames as from_frames
 from .declarations import setting as setting
 from .errors import InputError as InputError
 from .fitting import fit as fit

@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 
+LONGEST_QUOTE = 60
+
 
 class InputError(ValueError):
     """Something the caller gave cannot be used. The message says what, and how to mend it."""
@@ -33,4 +35,10 @@ def check_number(what: str, value: object, least: float, most: float) -> None:
 def some_of(names: Sequence[object], most: int = 8) -> str:
     """The first few names, for a message."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + rest
+    return ", ".join(map(quoted, names[:most])) + rest
+
+
+def quoted(value: object) -> str:
+    """A user's value for a message, which it must not swamp."""
+    text = repr(value)
+    return text if len(text) <= LONGEST_QUOTE else text[: LONGEST_QUOTE - 1] + "…"

@@ -1,6 +1,5 @@
 """Graphs from, and for, other libraries. Only `to_jraph` imports one."""
 
-import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,9 +7,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from jaxcite.data.arrays import from_arrays
+from jaxcite.data.columns import Columns
 from jaxcite.data.dataset import Dataset
+from jaxcite.data.graph_files.networkx_files import source_of
 from jaxcite.data.split import PARTS, Split
-from jaxcite.data.tables.folder import from_frames
+from jaxcite.data.tables.assembly import assemble
 from jaxcite.errors import InputError
 
 
@@ -19,16 +20,9 @@ def from_networkx(graph: Any, **options: Any) -> Dataset:
 
     An attribute may be a vector. An edge's `weight` is kept. `options` are those of `from_frames`.
     """
-    attributes = dict.fromkeys(name for _, values in graph.nodes(data=True) for name in values)
-    nodes = {name: [values.get(name) for _, values in graph.nodes(data=True)] for name in attributes}
-    edges = {"source": [str(edge[0]) for edge in graph.edges], "target": [str(edge[1]) for edge in graph.edges]}
-    on_edges = [values for *_, values in graph.edges(data=True)]
-    for name in dict.fromkeys(name for values in on_edges for name in values if name not in edges):
-        if name == "weight" or options.keys() & {"weight_column", "edge_columns"}:
-            edges[name] = [values.get(name, 1.0 if name == "weight" else None) for values in on_edges]
+    name, like = options.pop("name", "my graph"), options.pop("like", None)
     options.setdefault("id_column", "networkx node")
-    data = from_frames(nodes | {"networkx node": list(map(str, graph))}, edges, **options)
-    return data if graph.is_directed() else dataclasses.replace(data, graph=data.graph.without_direction())
+    return assemble(name, source_of(graph, "nodes", "networkx node"), Columns.of(options), like)
 
 
 def from_pyg(data: Any, **options: Any) -> Dataset:

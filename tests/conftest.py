@@ -1,6 +1,7 @@
 import functools
 import gc
 import os
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,7 @@ def call(capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def run(line):
-        main(line.split())
+        main(shlex.split(line))
         return capsys.readouterr()
 
     return run

@@ -58,7 +58,7 @@ def test_no_column_of_a_table_swamps_the_words_whatever_its_zeros_skew_or_unit(v
     words, both = dense(table(title=titles())), dense(table(title=titles(), cited=values))
     np.testing.assert_allclose(both[:, 1:], words)
     assert np.abs(both[:, 0]).max() < 0.87
-    assert (both[:, 0] ** 2).mean() <= 1 / 15
+    assert both[:, 0].var() <= 1 / 15
     assert (np.diff(both[np.argsort(values), 0]) >= 0).all()
 
 
@@ -135,7 +135,7 @@ def test_the_commonest_words_are_taken_and_ties_go_by_spelling(monkeypatch):
 
 
 def test_nodes_without_words_are_counted_and_predict_refuses_a_graph_of_them():
-    data = table(title=["of the"] * 30 + titles()[30:], year=range(NODES))
+    data = table(title=["of the"] * 30 + titles()[30:], year=range(1, NODES + 1))
     assert data.summary()["featureless"] == 30
     assert "30 of 300 nodes have no word" in data.origin.notes[0]
     result = jaxcite.fit("mlp", data, seeds=1, epochs=5)

@@ -99,6 +99,15 @@ def test_ids_and_labels_are_text_and_cleaning_is_accounted_for(load):
         (".csv", lambda text: text.removeprefix("source,target\n")),
         (".csv", lambda text: text.replace("source,target", "a,b")),
         (".txt", lambda text: text.removeprefix("source,target\n").replace(",", "   ") if text == EDGES else text),
+        (".csv", lambda text: "# Saved in May\n#\n" + text),
+        (".csv", lambda text: text + text.split("\n")[0]),
+        (".csv", lambda text: text.replace("\n", ",\n").replace(",\n", "\n", 1)),
+        (
+            ".csv",
+            header(
+                lambda line: line.replace("id", "paperId").replace("source", "sourceId").replace("target", "targetId")
+            ),
+        ),
         (".TSV", lambda text: frame(text).write_csv(separator="\t")),
         (".csv.gz", lambda text: gzip.compress(text.encode())),
         (".parquet", parquet),
@@ -126,20 +135,68 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(load, suffix, save):
         (NODES.replace("NA,,", "NA,?,"), "line 4.*--unlabelled"),
         (NODES.replace('"Trees, forests"', "Trees, forests"), "line 3: 6 cells"),
         (NODES.replace('forests"', "forests"), "quote"),
-        (NODES.replace("label", "field"), "--label-column"),
-        (NODES.replace("score", "YEAR"), "more than one column"),
         ("id,label\n", "no nodes"),
         (NODES.replace("NA,,Neural graphs,2003", "NA,,2003"), "line 4: 4 cells"),
-        (NODES + NODES.split("\n")[0], "line 9"),
         ("id;label;cites\na;x;900\nb;y;1.101\n", "line 3: the point in '1.101'"),
         ("id,label,share\na,x,12%\nb,y,15%\n", "line 2: column 'share' holds '12%'"),
-        ('id,label,e\na,x,"[0.1, 2]"\nb,y,"[3, 4]"\n', "line 2: column 'e' holds vectors"),
-        ("id,label,kind\n" + "".join(f"{n},Paper {n},{n % 2}\n" for n in range(30)), "--label-column"),
+        (NODES.replace("7,b", "7,b; Théorie"), "line 3: column 'label' holds several labels.*--first-label"),
+        (
+            "id,label,e\n" + "".join(f"{n},{n % 2},0.5 1 -2\n" for n in range(20)) + "x,1,0.5 1",
+            "line 22: column 'e' has 2",
+        ),
     ],
 )
 def test_a_mistake_in_the_nodes_is_named_with_its_place(load, nodes, message):
     with pytest.raises(InputError, match=message):
         load(nodes, "source,target\n")
+
+
+def test_a_refusal_names_every_fault_with_its_line_and_quotes_little(load):
+    nodes = NODES.replace("1501.1,", "007,").replace("7,b", "7,B").replace("2005", "x" * 5000)
+    with pytest.raises(InputError) as refusal:
+        load(nodes)
+    for part in ("line 6: the id '007'", "--id-column", "letter case", "line 5: column 'year'"):
+        assert part in str(refusal.value)
+    assert len(str(refusal.value)) < 1000
+
+
+@pytest.mark.parametrize(
+    "nodes",
+    [NODES.replace("label", "field"), "id,label,kind\n" + "".join(f"{n},Paper {n},{n % 2}\n" for n in range(30))],
+)
+def test_without_labels_a_graph_is_described_but_not_trained(load, nodes):
+    data = load(nodes, "source,target\n")
+    assert data.summary()["unlabelled"] == data.num_nodes
+    with pytest.raises(InputError, match=r"--labels.*--label-column"):
+        jaxcite.fit("gcn", data)
+
+
+def test_a_repeated_name_keeps_both_columns_and_a_bare_quote_is_text(load):
+    data = load(NODES.replace("score", "YEAR").replace("Graphs and trees", 'Graphs and 12" trees'))
+    assert data.origin.encoding.numeric == ["year", "YEAR (2)"]
+    assert data.origin.encoding.vocabulary == ["12", *load().origin.encoding.vocabulary]
+
+
+def test_an_index_never_wins_over_an_id_and_a_copy_of_the_id_is_no_feature(load):
+    data = load(frame(NODES).with_columns(accession=pl.col("id")).with_row_index("index").write_csv())
+    assert data.fingerprint == load().fingerprint
+    assert "accession" in data.summary().as_text().partition("a copy of the id")[2].splitlines()[0]
+
+
+@pytest.mark.parametrize("cell", ['"[{}, -2.5]"', "{} -2.5", "{};-2.5", '"({},-2.5)"'])
+def test_a_vector_in_a_cell_keeps_its_signs(load, cell):
+    nodes = "id,label,e\n" + "".join(f"{n},{n % 2},{cell.format(n / 2 - 1)}\n" for n in range(6))
+    np.testing.assert_array_equal(load(nodes, "from,to\n0,1\n").features, [[n / 2 - 1, -2.5] for n in range(6)])
+
+
+def test_mask_columns_are_the_split_and_no_features(load):
+    masks = {
+        f"{part}_mask": pl.Series(np.isin(range(7), rows))
+        for part, rows in (("train", [0, 1]), ("val", [3, 4]), ("test", [5, 6]))
+    }
+    data = load(frame(NODES).with_columns(**masks).write_csv())
+    assert [part.tolist() for part in data.split.parts.values()] == [[0, 1], [3, 4], [5, 6]]
+    assert data.num_features == load().num_features
 
 
 @pytest.mark.parametrize("suffix", [".csv.gz", ".parquet", ".xlsx"])

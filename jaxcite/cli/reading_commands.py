@@ -18,7 +18,7 @@ def info(
     """Show a data set's sizes, classes and homophily, and what cleaning did; or list the benchmarks.
 
     Args:
-        data: A benchmark's name, synthetic (or synthetic:nodes=5000,signal=0), a folder, or an .npz file.
+        data: A benchmark's name, synthetic (or synthetic:nodes=5000,signal=0), an export, a graph file or a folder.
         largest_component: Keep only the largest connected part of the graph.
         json: Print one JSON object instead.
     """

@@ -30,7 +30,7 @@ from jaxcite.training import hosts
 from jaxcite.training.settings import Settings
 
 Model = Annotated[str, Parameter(help=f"{', '.join(MODELS)}; or your own module, as file.py:Class.")]
-Data = Annotated[str, Parameter(help="A benchmark that `info` lists, synthetic, a folder of tables, or an .npz file.")]
+Data = Annotated[str, Parameter(help="A benchmark that `info` lists, synthetic, an export, a graph file or a folder.")]
 Recipe = Annotated[str, Parameter(help=f"{', '.join(NAMES)}, or a TOML file.")]
 Largest = Annotated[Switch, Parameter(help="Keep only the largest connected part of the graph.")]
 Distributed = Annotated[Switch, Parameter(help="Share the runs among the processes of a Slurm, MPI or TPU job.")]

@@ -27,6 +27,7 @@ def from_arrays(
     weights: Any = None,
     edge_features: Any = None,
     metric: MetricName = "accuracy",
+    unlabelled: object = None,
 ) -> Dataset:
     """A data set from NumPy or SciPy arrays.
 
@@ -42,14 +43,20 @@ def from_arrays(
         weights: One for each edge. By default a matrix's own values, unless all are 1.
         edge_features: A row for each edge.
         metric: What chooses the epoch and is reported, unless a run names another.
+        unlabelled: A further label that means "predict this", such as PyTorch's −100.
 
     >>> from_arrays([[0, 1], [1, 2]], np.eye(3), ["b", None, "a"]).labels.tolist()
     [1, -1, 0]
     """
     if labels is None and features is not None:
         labels, class_names = np.full(np.shape(features)[0], UNLABELLED), class_names or ("0", "1")
-    indices, class_names = _classes(labels, class_names)
+    indices, class_names = _classes(labels, class_names, unlabelled)
     nodes = len(indices)
+    if features is not None and np.ndim(features) == 2 and np.shape(features)[0] > nodes:
+        raise InputError(
+            f"There are {nodes:,} labels for {np.shape(features)[0]:,} rows of features. Give one for each node, "
+            f"with {UNLABELLED} or None where it is not known."
+        )
     listed = EdgeList.of(edges, nodes, weights, edge_features)
     graph = listed.graph(nodes)
     names = None if ids is None else list(map(str, ids))
@@ -62,7 +69,7 @@ def from_arrays(
     return Dataset(name, graph, features, indices, tuple(class_names), split, names, origin, metric=metric)
 
 
-def _classes(labels: Any, names: Sequence[str] | None) -> tuple[np.ndarray, Sequence[str]]:
+def _classes(labels: Any, names: Sequence[str] | None, unlabelled: object) -> tuple[np.ndarray, Sequence[str]]:
     values = np.asarray(labels)
     values = values[:, 0] if values.shape[1:] == (1,) else values
     if values.ndim != 1:
@@ -70,11 +77,20 @@ def _classes(labels: Any, names: Sequence[str] | None) -> tuple[np.ndarray, Sequ
     if values.dtype.kind == "f" and (np.nan_to_num(values) % 1 == 0).all():
         values = np.where(np.isnan(values), UNLABELLED, values).astype(int)
     if values.dtype.kind in "iu":
-        if names is not None or values.min(initial=0) < UNLABELLED:
-            return values, ("0", "1") if names is None else names
+        values = (
+            np.where(values.astype(str) == str(unlabelled), UNLABELLED, values) if unlabelled is not None else values
+        )
+        if values.min(initial=0) < UNLABELLED:
+            raise InputError(
+                f"Node {values.argmin()} has label {values.min()}. If that means no label, pass "
+                f"--unlabelled={values.min()} (unlabelled=), or write {UNLABELLED}."
+            )
+        if names is not None:
+            return values, names
         present = np.unique(values[values != UNLABELLED])
         return np.where(values == UNLABELLED, UNLABELLED, np.searchsorted(present, values)), list(map(str, present))
     texts = [value if isinstance(value, str) else _as_label(value) for value in np.asarray(labels, object).ravel()]
+    texts = ["" if unlabelled is not None and text == str(unlabelled) else text for text in texts]
     names = sorted(set(texts) - {""}) if names is None else names
     index_of = {name: index for index, name in enumerate(names)} | {"": UNLABELLED}
     if strangers := set(texts) - index_of.keys():

@@ -35,7 +35,7 @@ class Dataset:
         graph: The citations.
         features: A row for each node, unscaled. Held sparse or dense, whichever trains faster.
         labels: An index into `class_names` for each node, or −1 where the class is unknown.
-        class_names: The classes, in the order of the logits.
+        class_names: The classes, in the order of the logits; none if there are no labels yet.
         split: The split that comes with the data, which protocol `public` uses. Without one,
             a stratified split is made. Given several, this reads as the first, and `splits` has them all.
         ids: What the nodes are called, if not by their indices.
@@ -109,10 +109,15 @@ class Dataset:
     @cached_property
     def splits(self) -> tuple[Split, ...]:
         """Those that came with the data, or else a stratified one of its labelled nodes."""
+        self.check_has_labels()
         if self.split is not None:
             return tuple(each_split(self.split, self.num_nodes))
         nothing = np.array([], int)
         return (complete_split(Split(self.labelled, nothing, nothing), self.labels).checked(self.labels),)
+
+    def check_has_labels(self) -> None:
+        if not self.class_names:
+            raise InputError(self.origin.no_labels or f"{self.title} has no labels.")
 
     @property
     def has_published_splits(self) -> bool:
@@ -134,7 +139,7 @@ class Dataset:
     def featureless(self) -> int:
         """The nodes that have no word or, without text, no feature. A row of measurements may well be all zero."""
         x: Any = self.features
-        if self.encoding and self.encoding.text:
+        if self.encoding and self.encoding.vocabulary:
             x = x[:, self.encoding.word_features]
         elif not sp.issparse(x):
             return 0
@@ -195,7 +200,7 @@ class Dataset:
     def summary(self) -> Summary:
         """Sizes, classes, homophily and cleaning, as a dict: what `jaxcite info` prints."""
         sizes, origin = np.bincount(self.labels[self.labelled], minlength=self.num_classes), self.origin
-        notes = origin.notes + doubts_about(self.graph, self.labels)
+        notes = origin.notes + (doubts_about(self.graph, self.labels) if self.class_names else [])
         if self.graph.weights is not None:
             notes.append("The edges have weights, which a run uses only with --weighted.")
         try:
@@ -223,6 +228,11 @@ class Dataset:
             split={part: len(nodes) for part, nodes in splits[0].parts.items()} if splits else {},
             cleaning=origin.cleaning and dataclasses.asdict(origin.cleaning),
             columns={name: value for name, value in vars(origin.columns).items() if value},
+            id_column=origin.columns.id_column,
+            format=origin.format,
+            roles=origin.roles,
+            references=origin.references and dataclasses.asdict(origin.references),
+            unmatched_labels=origin.unmatched_labels,
             made_from=self.encoding and self.encoding.describe(),
             notes=notes,
         )
@@ -260,8 +270,8 @@ def _checked_features(features: Any, num_nodes: int) -> sp.csr_array | np.ndarra
 
 
 def _checked_labels(labels: Any, num_nodes: int, class_names: tuple[str, ...]) -> np.ndarray:
-    if len(set(class_names)) != len(class_names) or len(class_names) < 2:
-        raise InputError(f"There must be at least two classes, each named once, not {some_of(class_names) or 'none'}.")
+    if len(set(class_names)) != len(class_names) or len(class_names) == 1:
+        raise InputError(f"There must be at least two classes, each named once, not {some_of(class_names)}.")
     if len(class_names) > MAX_CLASSES:
         raise InputError(
             f"There are {len(class_names):,} classes, and the limit is {MAX_CLASSES:,}. Are these the labels?"

@@ -12,7 +12,7 @@ from jaxcite.data.benchmarks.planetoid import read_planetoid
 from jaxcite.data.benchmarks.registry import BENCHMARKS, Benchmark
 from jaxcite.data.columns import Columns
 from jaxcite.data.dataset import Dataset
-from jaxcite.data.npz import read_npz
+from jaxcite.data.graph_files.npz import read_npz
 from jaxcite.data.split import OwnSplits
 from jaxcite.data.synthetic import synthetic
 from jaxcite.errors import InputError, check_choice
@@ -31,11 +31,11 @@ def load_dataset(
     A benchmark is downloaded on first use, or read from the folder that `JAXCITE_DATA` names.
 
     Args:
-        name: A name; a folder with tables `nodes` and `edges`, or a LINQS pair; or an .npz file.
+        name: A name; an export, or a folder of its parts; a folder of tables; or a graph file.
         like: A trained result's `data`, to read tables with its columns, vocabulary and classes.
         largest_component: Keep only the largest connected part of the graph.
         **options: For `synthetic`, those of `jaxcite.synthetic`, which may also follow a colon. For
-            tables, the names of columns, such as `label_column`.
+            tables, the names of columns, such as `label_column`, and files, such as `labels`.
 
     >>> load_dataset("synthetic:nodes=300,signal=0").num_nodes
     300
@@ -46,17 +46,16 @@ def load_dataset(
 
 
 def _from_path(path: Path, like: Dataset | None, options: dict[str, Any]) -> Dataset:
-    if path.is_dir():
-        from jaxcite.data.tables.folder import load_folder  # It imports polars, which a benchmark does without.
-
-        name = f"./{path}" if str(path).lower() in NAMES else str(path)
-        return load_folder(name, path, Columns.of(options), like)
     if not path.exists():
-        check_choice("data set", str(path), [*NAMES, "or the path of a folder or an .npz file"])
-    if path.suffix.lower() != ".npz" or options:
-        raise InputError(f"{path} is a file. Give the folder that holds the two tables, or an .npz without options.")
-    protect_input(path)
-    return read_npz(str(path), path)
+        check_choice("data set", str(path), [*NAMES, "or the path of a file or a folder"])
+    if path.is_file() and path.suffix.lower() == ".npz":
+        if options.keys() - {"unlabelled"}:
+            raise InputError(f"{path} holds arrays and not tables, so it takes no option but unlabelled.")
+        protect_input(path)
+        return read_npz(str(path), path, options.get("unlabelled"))
+    from jaxcite.data.paths import read_path  # It imports polars, which a benchmark does without.
+
+    return read_path(f"./{path}" if str(path).lower() in NAMES else str(path), path, Columns.of(options), like)
 
 
 def _built_in(name: str, options: dict[str, Any]) -> Dataset:

@@ -57,7 +57,7 @@ def features_like(data: Dataset, trained_on: Dataset) -> tuple[Any, dict[int, li
 def _refuse_if_featureless(data: Dataset, featureless: int, trained_on: Dataset) -> None:
     """A graph may lack features for most nodes only if the training graph did."""
     if featureless / data.num_nodes > max(0.5, trained_on.featureless / trained_on.num_nodes + MORE_THAN_IN_TRAINING):
-        lack = "word" if trained_on.encoding and trained_on.encoding.text else "feature"
+        lack = "word" if trained_on.encoding and trained_on.encoding.vocabulary else "feature"
         raise InputError(
             f"{featureless:,} of the {data.num_nodes:,} nodes of {data.title} have no {lack} that the model knows, "
             "so its predictions would mean nothing. Train on this graph, or on one like it."

@@ -44,6 +44,14 @@ class Cleaning:
 
 
 @dataclass(frozen=True)
+class Matched:
+    """Of the references in a column, how many are to other nodes."""
+
+    listed: int
+    matched: int
+
+
+@dataclass(frozen=True)
 class Origin:
     """Saved with a run, so that another graph can be read in the same way.
 
@@ -51,6 +59,10 @@ class Origin:
         blanks: For each numeric column that had blank cells, their rows.
         benchmark: The name in the registry, if the data is that benchmark or a copy made from it.
         copy_of: The fingerprint of the data that this is a copy of, with other edges or features.
+        format: The exporter's name, for an export.
+        roles: What became of each column of the nodes.
+        unmatched_labels: The rows of a table of labels that found no node.
+        no_labels: Why there are none, and how to give some.
     """
 
     cleaning: Cleaning | None = None
@@ -60,12 +72,18 @@ class Origin:
     blanks: dict[str, list[int]] = field(default_factory=dict)
     benchmark: str | None = None
     copy_of: str | None = None
+    format: str | None = None
+    roles: dict[str, str] = field(default_factory=dict)
+    references: Matched | None = None
+    unmatched_labels: int | None = None
+    no_labels: str | None = None
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         cleaning, encoding = saved["cleaning"], saved["encoding"]
         nested: dict[str, Any] = {
             "cleaning": cleaning and Cleaning(**cleaning),
+            "references": saved.get("references") and Matched(**saved["references"]),
             "columns": Columns(**saved["columns"]),
             "encoding": encoding and Encoding.from_dict(encoding),
         }

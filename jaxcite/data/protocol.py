@@ -43,6 +43,7 @@ class Protocol:
 
     def settled(self, data: Dataset) -> Self:
         """With the counts that were left open filled in, once the choices are known to fit together."""
+        data.check_has_labels()
         kind = self.split
         if self.train_per_class or self.val_per_class:
             if kind not in ("public", "balanced"):

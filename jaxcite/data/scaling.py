@@ -57,7 +57,7 @@ def fit_scalers(data: Dataset, scaling: Scaling, hidden: Sequence[Int[np.ndarray
 def takes_statistics(data: Dataset, scaling: Scaling) -> bool:
     """Whether one node's features can change how another's are scaled."""
     encoding = data.encoding or Encoding()
-    return scaling == "auto" or bool(data.blanks or encoding.text or encoding.categories)
+    return scaling == "auto" or bool(data.blanks or encoding.vocabulary or encoding.categories)
 
 
 def fit_scaler(data: Dataset, scaling: Scaling, hidden: Int[np.ndarray, " hidden"] | None = None) -> Scaler:
@@ -70,12 +70,12 @@ def fit_scaler(data: Dataset, scaling: Scaling, hidden: Int[np.ndarray, " hidden
 
     steps: list[Step] = []
     words, categories = encoding.word_features, encoding.category_features
-    if encoding.text and (hidden is not None or len(words) > MAX_WORDS):
+    if encoding.vocabulary and (hidden is not None or len(words) > MAX_WORDS):
         words, factors = _vocabulary(x, encoding, fewest_nodes_a_word(data.num_nodes))
         steps += [Multiply(factors), UnitRows(words, np.array(2))]
     if encoding.categories:
         categories = categories[(x[:, categories] != 0).sum(axis=0) > 0]
-    numbers = all_columns if data.encoding is None or encoding.ids else np.arange(len(encoding.numeric))
+    numbers = all_columns if data.encoding is None or encoding.ids else np.arange(encoding.numbers)
     kept = np.r_[numbers, categories, words]
 
     if scaling == "auto" and not encoding.ids:
@@ -84,7 +84,7 @@ def fit_scaler(data: Dataset, scaling: Scaling, hidden: Int[np.ndarray, " hidden
         steps.append(Exceed(np.array(0.0)))
     if scaling in ("l1", "l2"):
         steps.append(UnitRows(kept, np.array(1 if scaling == "l1" else 2)))
-    if len(kept) < data.num_features or (hidden is not None and (encoding.text or encoding.categories)):
+    if len(kept) < data.num_features or (hidden is not None and (encoding.vocabulary or encoding.categories)):
         steps.append(Select(kept, np.array(max(len(kept), 1))))
     return Scaler(fill, tuple(steps))
 
@@ -104,7 +104,7 @@ def medians(data: Dataset, nodes: Int[np.ndarray, " nodes"]) -> Float[np.ndarray
 
 def notes_on_scaling(data: Dataset, scaling: Scaling) -> list[str]:
     encoding = data.encoding or Encoding()
-    if scaling in ("auto", "binary") or not (encoding.text and 0 < len(encoding.numeric) < SMALLEST_VOCABULARY):
+    if scaling in ("auto", "binary") or not (encoding.vocabulary and 0 < len(encoding.numeric) < SMALLEST_VOCABULARY):
         return []
     return [
         f"Scaling {scaling} leaves {encoding.numeric[0]!r} in its own unit beside the words. --scaling auto does not."
@@ -128,7 +128,7 @@ def _by_kind(x: Matrix, numbers: Int[np.ndarray, " numbers"], encoding: Encoding
     if len(numbers):
         values = x if len(numbers) == x.shape[1] else x[:, numbers]
         moments, parts = Moments.of(values), set(encoding.vectors)
-        in_vector = np.array([name in parts for name in encoding.numeric] or [False])
+        in_vector = np.array([name in parts for name in (*encoding.numeric, *encoding.listed)] or [False])
         kinds = kinds_of(values, moments, in_vector)
         measurements = numbers[kinds.measurement]
         if kinds.word_count.any():
@@ -138,7 +138,7 @@ def _by_kind(x: Matrix, numbers: Int[np.ndarray, " numbers"], encoding: Encoding
             steps.append(Standardise(numbers[kinds.vector], centre.astype(np.float32), spread.astype(np.float32)))
 
     sharing = len(measurements) + len(encoding.categories)
-    weight = max(sharing, BESIDE_OTHERS if steps or encoding.text else 1) ** -0.5
+    weight = max(sharing, BESIDE_OTHERS if steps or encoding.vocabulary else 1) ** -0.5
     if len(measurements):
         ranks = [_ranks(dense(x[:, [column]]).ravel()) for column in measurements]
         knots, levels = (np.array(arrays) for arrays in zip(*ranks, strict=True))

@@ -3,8 +3,10 @@
 from typing import Any
 
 from jaxcite.data.origin import Cleaning
+from jaxcite.errors import some_of
 from jaxcite.table import Number, Table
 
+NAMED_COLUMNS = 80
 COUNTS = ("nodes", "edges", "features", "classes", "unlabelled", "isolated", "featureless")
 
 
@@ -27,7 +29,7 @@ class Summary(dict[str, Any]):
     def as_text(self) -> str:
         """All but the notes."""
         sizes, classes = self.tables()
-        return "\n\n".join(filter(None, [str(sizes), "\n".join(sizes.notes), str(classes)]))
+        return "\n\n".join(filter(None, [str(sizes), "\n".join(sizes.notes), str(classes) if classes.rows else ""]))
 
     def _decisions(self) -> list[str]:
         lines = []
@@ -35,8 +37,20 @@ class Summary(dict[str, Any]):
             lines.append(f"Edges: {Cleaning(**self['cleaning'])}")
         if self["made_from"]:
             lines.append(f"Features: {self['made_from']}")
-        if found := [f"{name.replace('_', ' ')} {value!r}" for name, value in self["columns"].items()]:
-            lines.append(f"Read with {', '.join(found)}")
+        if references := self["references"]:
+            share = references["matched"] / max(references["listed"], 1)
+            lines.append(
+                f"References: {references['matched']:,} of {references['listed']:,} ({share:.1%}) are to other nodes"
+            )
+        if self["unmatched_labels"] is not None:
+            table = self["columns"].get("labels", "a table")
+            lines.append(f"Labels: from {table}, with {self['unmatched_labels']:,} rows unmatched")
+        if self["roles"]:
+            lines.append(f"Columns of {self['format']}'s format:" if self["format"] else "Columns:")
+        for role in dict.fromkeys(self["roles"].values()):
+            lines.append(
+                f"  {role}: {some_of([name for name, own in self['roles'].items() if own == role], NAMED_COLUMNS)}"
+            )
         if self["metric"] != "accuracy":
             lines.append(f"Metric: {self['metric']}")
         return lines

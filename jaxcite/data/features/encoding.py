@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 MAX_WORDS = 20_000
+OUTSIDE = "→"  # Before a work outside the graph, where it stands among the words. No word holds it.
 LARGE_CORPUS = 100  # From this many nodes on, a word that only one of them has is dropped.
 UNSPACED_SCRIPTS = ("Han", "Hiragana", "Katakana", "Thai", "Lao", "Khmer", "Myanmar", "Tibetan")
 
@@ -29,17 +30,20 @@ class Tokeniser:
 
 @dataclass(frozen=True)
 class Encoding:
-    """The features are `numeric` columns, then the values of `categories`, then words. With none, one for each id.
+    """The features are `numeric` columns, `listed` ones, the values of `categories`, then words; or else one an id.
 
     Attributes:
         vectors: Those of `numeric` that are the parts of a vector.
+        listed: Features that came as a list of their values.
         categories: Each column's values.
         text: The columns that are joined as a node's text.
         tags: Those of `text` whose whole value is one word.
+        vocabulary: The words and, after an arrow, the works outside the graph that several nodes cite.
     """
 
     numeric: list[str] = field(default_factory=list)
     vectors: list[str] = field(default_factory=list)
+    listed: list[str] = field(default_factory=list)
     categories: dict[str, list[str]] = field(default_factory=dict)
     text: list[str] = field(default_factory=list)
     tags: list[str] = field(default_factory=list)
@@ -60,15 +64,30 @@ class Encoding:
 
     @property
     def only_numeric(self) -> bool:
-        return not (self.categories or self.text or self.ids)
+        return not (self.listed or self.categories or self.vocabulary or self.ids)
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """What each of those columns is."""
+        kinds = {
+            "number": self.numeric,
+            "part of a vector": self.vectors,
+            "category": self.categories,
+            "text": self.text,
+        }
+        return {column: kind for kind, columns in kinds.items() for column in columns}
+
+    @property
+    def numbers(self) -> int:
+        return len(self.numeric) + len(self.listed)
 
     @property
     def width(self) -> int:
-        return len(self.ids) or len(self.numeric) + len(self.category_features) + len(self.vocabulary)
+        return len(self.ids) or self.numbers + len(self.category_features) + len(self.vocabulary)
 
     @property
     def category_features(self) -> Int[np.ndarray, " values"]:
-        return len(self.numeric) + np.arange(sum(map(len, self.categories.values())))
+        return self.numbers + np.arange(sum(map(len, self.categories.values())))
 
     @property
     def word_features(self) -> Int[np.ndarray, " words"]:
@@ -78,7 +97,7 @@ class Encoding:
     def names(self) -> dict[str, Any]:
         """What a data set's fingerprint covers. Saved runs hold fingerprints, so this keeps its form."""
         return {
-            "numeric": self.numeric,
+            "numeric": [*self.numeric, *self.listed],
             "text": self.text,
             "categories": self.categories or self.tags,
             "vocabulary": self.vocabulary,
@@ -94,9 +113,15 @@ class Encoding:
             parts.append(f"{len(self.vectors):,} parts of vectors")
         if self.categories:
             parts.append(f"{len(self.category_features):,} categories from {', '.join(self.categories)}")
+        outside = sum(word.startswith(OUTSIDE) for word in self.vocabulary)
+        if self.listed:
+            parts.append(f"{len(self.listed):,} listed features")
         if self.text:
-            taken = f", of which a run takes the commonest {MAX_WORDS:,}" if len(self.vocabulary) > MAX_WORDS else ""
-            parts.append(f"TF-IDF of {len(self.vocabulary):,} words from {', '.join(self.text)}{taken}")
+            parts.append(f"TF-IDF of {len(self.vocabulary) - outside:,} words from {', '.join(self.text)}")
+        if outside:
+            parts.append(f"{outside:,} works outside the graph that several nodes cite")
+        if len(self.vocabulary) > MAX_WORDS:
+            parts[-1] += f", of which a run takes the commonest {MAX_WORDS:,}"
         return " and ".join(parts) or "none, so each node has a feature of its own"
 
 

@@ -7,15 +7,11 @@ import polars as pl
 from jaxtyping import Float
 
 from jaxcite.data.columns import Columns
-from jaxcite.data.origin import Cleaning
+from jaxcite.data.tables.names import SOURCE, TARGET, WEIGHT
 from jaxcite.data.tables.table_file import TableFile
-from jaxcite.errors import InputError, some_of
+from jaxcite.errors import InputError, quoted, some_of
 from jaxcite.graph.edge_list import EdgeList
-from jaxcite.graph.graph import Graph
 
-SOURCE_NAMES = ("source", "src", "from", "citing", "citing_id", "citing_paper_id", "source_id", "sender", "senders")
-TARGET_NAMES = ("target", "dst", "to", "cited", "cited_id", "cited_paper_id", "target_id", "receiver", "receivers")
-WEIGHT_NAMES = ("weight", "weights", "edge_weight", "strength")
 NEARLY_ALL = 0.9
 
 RESPELLINGS: dict[str, Callable[[pl.Series], pl.Series]] = {
@@ -27,33 +23,36 @@ RESPELLINGS: dict[str, Callable[[pl.Series], pl.Series]] = {
 
 
 def read_edges(
-    table: TableFile, ids: pl.Series, columns: Columns, before: Columns
-) -> tuple[Graph, Cleaning, list[str]]:
-    """The graph, the count of each cleaning step, and a note on any edges that were dropped."""
-    end_columns = _end_columns(table, ids, columns, before)
-    ends = [table.text(name).fill_null("") for name in end_columns]
+    table: TableFile, ids: pl.Series, columns: Columns, before: Columns, notes: list[str]
+) -> tuple[EdgeList, int]:
+    """The edges between nodes, and how many others were dropped, which `notes` is told."""
+    named_ends = end_columns(table, ids, columns, before)
+    ends = [table.text(name).fill_null("") for name in named_ends]
     indices = pl.int_range(len(ids), eager=True)
     senders, receivers = (
         end.replace_strict(ids, indices, default=-1, return_dtype=pl.Int64).to_numpy() for end in ends
     )
-    known, notes = (senders >= 0) & (receivers >= 0), []
+    known = (senders >= 0) & (receivers >= 0)
     if dropped := int((~known).sum()):
         row = int(np.argmin(known))
-        example = f"{table.place(row)}: {ends[int(senders[row] >= 0)][row]!r}"
+        example = f"{table.place(row)}: {quoted(ends[int(senders[row] >= 0)][row])}"
         summary = (
             f"{table.name}: {dropped:,} of {len(known):,} edges have an end that is not a node's id, as on {example}."
         )
         cause = _likely_cause(pl.concat([ends[0].filter(senders < 0), ends[1].filter(receivers < 0)]), ids)
         if dropped >= NEARLY_ALL * len(known):
             cause = cause or "the edges use row numbers or another kind of id, or the wrong columns were read"
-            raise InputError(f"{summary} Most likely {cause}. The nodes' ids begin {some_of(ids[:3].to_list())}.")
+            raise InputError(
+                f"{summary} Most likely {cause}. The nodes' ids, in column {ids.name!r}, begin "
+                f"{some_of(ids[:3].to_list())}; --id-column names another."
+            )
         notes.append(f"{summary} They were left out." + (f" It looks as if {cause}." if cause else ""))
     if not table.has_header and [end[:1].to_list() for end in ends] == [["0"], ["1"]] and _first_is_alone(ends):
         notes.append(
             f"{table.name}, {table.place(0)}: 0 and 1 were read as an edge. If they are the names that pandas "
             "gives to columns, put source and target in their place."
         )
-    others, weights = table.without(end_columns), None
+    others, weights = table.without(named_ends), None
     try:
         weights = _weights(others, columns, before)
     except InputError as error:
@@ -62,22 +61,20 @@ def read_edges(
         notes.append(f"{error} So the edges have no weights.")
     named = [part for name in columns.edge_columns or before.edge_columns or [] for part in others.columns_of(name)]
     features = others.numbers(named, np.float32)[known] if named else None
-    listed = EdgeList(senders[known], receivers[known], None if weights is None else weights[known], features)
-    graph = listed.graph(len(ids))
-    return graph, Cleaning.of(listed, graph, dropped), notes
+    return EdgeList(senders[known], receivers[known], None if weights is None else weights[known], features), dropped
 
 
 def _weights(others: TableFile, columns: Columns, before: Columns) -> Float[np.ndarray, " listed"] | None:
     """From the columns beside the two ends. In a table without a header, a third column is the weight."""
-    usual = WEIGHT_NAMES if others.has_header else others.cells.columns
+    usual = WEIGHT if others.has_header else others.cells.columns
     name = others.column(columns.weight_column, before.weight_column, *usual)
     return None if name is None else others.numbers([name])[:, 0]
 
 
-def _end_columns(table: TableFile, ids: pl.Series, columns: Columns, before: Columns) -> list[str]:
+def end_columns(table: TableFile, ids: pl.Series | None, columns: Columns, before: Columns) -> list[str]:
     names = [name for name in table.cells.columns if name]  # pandas leaves its index unnamed.
-    source = table.column(columns.source_column, before.source_column, *SOURCE_NAMES)
-    target = table.column(columns.target_column, before.target_column, *TARGET_NAMES)
+    source = table.column(columns.source_column, before.source_column, *SOURCE)
+    target = table.column(columns.target_column, before.target_column, *TARGET)
     if source is not None and target is not None and source != target:
         return [source, target]
     # Two columns need no names: the first cites the second, unless a name says otherwise.
@@ -86,7 +83,8 @@ def _end_columns(table: TableFile, ids: pl.Series, columns: Columns, before: Col
     if len(names) == 3 and not table.has_header:
         # A third column of ids may be an end, after a row number or in a list of neighbours. Otherwise it is a weight.
         third = table.text(names[2])
-        if third.n_unique() == 1 or not third.is_in(ids.implode()).all():
+        known = table.text(names[0]).append(table.text(names[1])) if ids is None else ids
+        if third.n_unique() == 1 or not third.is_in(known.implode()).all():
             return names[:2]
     raise InputError(
         f"{table.name} needs columns source and target, or --source-column and --target-column. "

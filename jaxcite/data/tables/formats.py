@@ -1,10 +1,11 @@
 """Opening a table in any of the formats that are read."""
 
+import contextlib
 import gzip
 import io
 import zipfile
 import zlib
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,11 @@ from jaxcite.data.tables.table_file import TableFile, table_from_frame
 from jaxcite.errors import InputError
 from jaxcite.outputs import protect_input
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".parquet", ".xlsx")
+SUFFIXES = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".parquet", ".parquet.gzip", ".xlsx")
 MAX_BYTES = 4 * 2**30
 BYTES_AT_ONCE = 2**22
+FIRST_BYTES = 2**16
+BAD_PACKING = (gzip.BadGzipFile, EOFError, zlib.error)
 
 
 def read_table(
@@ -28,18 +31,16 @@ def read_table(
     The header is the first row that names one of `known_columns`. Without such a row the table starts at
     its first full row, which is a header unless it holds a number or `is_data` says otherwise.
     """
-    protect_input(path)
-    if path.stat().st_size > MAX_BYTES:
-        raise _too_large(path)
     try:
-        if path.suffix.lower() == ".parquet":
+        if ".parquet" in map(str.lower, path.suffixes[-2:]):
+            check_size(path)
             scan = pl.scan_parquet(path, glob=False)
             if scan.select(pl.len()).collect().item() * len(scan.collect_schema()) > MAX_BYTES // 2:
                 raise InputError(f"{path} is over the limit of {MAX_BYTES // 2:,} cells.")
             return table_from_frame(str(path), scan.collect())
-        text = _read_sheet(path) if path.suffix.lower() == ".xlsx" else _read_text(path)
-    except (pl.exceptions.PolarsError, gzip.BadGzipFile, EOFError, zlib.error, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is damaged, or is not what its suffix says: {error}") from None
+        text = _read_sheet(path) if path.suffix.lower() == ".xlsx" else read_text(path)
+    except (pl.exceptions.PolarsError, zipfile.BadZipFile) as error:
+        raise _damaged(path, error) from None
     return parse_delimited(path, text, known_columns, is_data or (lambda row: False))
 
 
@@ -51,6 +52,7 @@ def _read_sheet(path: Path) -> str:
     """The sheet as delimited text, with a line for each row, so that it takes the same way as any other."""
     import fastexcel
 
+    check_size(path)
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise _too_large(path)
@@ -68,16 +70,52 @@ def _read_sheet(path: Path) -> str:
     return pl.DataFrame(exact).write_csv(include_header=False, separator="\t")
 
 
-def _read_text(path: Path) -> str:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        # A packed file is measured before any of it is kept, since its own size says nothing.
-        while isinstance(file, gzip.GzipFile) and file.read(BYTES_AT_ONCE):
-            if file.tell() > MAX_BYTES:
-                raise _too_large(path)
-        file.seek(0)
-        content = file.read()
+def check_size(path: Path) -> None:
+    """Take a file as an input, unless it is past the limit. A packed one is measured before any of it is kept."""
+    protect_input(path)
+    if path.stat().st_size > MAX_BYTES:
+        raise _too_large(path)
     try:
-        return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the text's encoding is not UTF-8. Save it as 'CSV UTF-8'.") from None
+        with _opened(path) as file:
+            while isinstance(file, gzip.GzipFile) and file.read(BYTES_AT_ONCE):
+                if file.tell() > MAX_BYTES:
+                    raise _too_large(path)
+    except BAD_PACKING as error:
+        raise _damaged(path, error) from None
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    check_size(path)
+    with io.TextIOWrapper(_opened(path), encoding="utf-8-sig") as file:
+        try:
+            yield from file
+        except UnicodeDecodeError:
+            raise _not_utf_8(path) from None
+
+
+def read_text(path: Path) -> str:
+    return "".join(text_lines(path))
+
+
+def first_text(path: Path) -> str:
+    """The start of a file, to tell its format by. Whatever is wrong with it is left for its reader to name."""
+    with contextlib.suppress(*BAD_PACKING), _opened(path) as file:
+        return file.read(FIRST_BYTES).decode(errors="replace")
+    return ""
+
+
+def _opened(path: Path) -> Any:
+    return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is damaged, or is not what its suffix says: {error}")
+
+
+def _not_utf_8(path: Path) -> InputError:
+    with _opened(path) as file:
+        lines = enumerate(file, 1)
+        line = next((number for number, raw in lines if raw.decode(errors="replace").encode() != raw), 1)
+    return InputError(
+        f"{path}, line {line}: the text's encoding is not UTF-8. Save it as 'CSV UTF-8', or export it as UTF-8."
+    )

@@ -1,7 +1,5 @@
 """Columns that must not be features, because they would give the labels away."""
 
-import re
-
 import numpy as np
 import polars as pl
 import scipy.sparse as sp
@@ -20,6 +18,8 @@ def likeness(column: pl.Series, labels: Int[np.ndarray, " nodes"], written_label
     """How far, on the labelled nodes, the column tells the label or the label tells the column: from 0 to 1."""
     labelled = labels != UNLABELLED
     values = column.filter(labelled)
+    if not labelled.any():
+        return 0.0
     if is_prose(column):  # Few titles may well go with the classes, so only the label itself counts.
         same = values.str.to_lowercase() == written_labels.filter(labelled).str.to_lowercase()
         return float(same.sum()) / max(len(values), 1)
@@ -36,7 +36,7 @@ def is_copy(column: pl.Series, alike: float, labels: Int[np.ndarray, " nodes"], 
     """Whether a column with that `likeness` was made from the labels, and is not just a very good measurement."""
     if alike < LARGELY:
         return False
-    words = plain_name(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", column.name)).split("_")
+    words = plain_name(column.name).split("_")
     elsewhere = column.filter(labels == UNLABELLED)
     says_nothing_elsewhere = len(elsewhere) >= UNLABELLED_TO_JUDGE and elsewhere.n_unique() == 1
     if says_nothing_elsewhere or not set(words).isdisjoint(label_names):

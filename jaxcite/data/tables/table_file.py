@@ -9,9 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
-from jaxcite.errors import InputError, some_of
+from jaxcite.data.tables.faults import Faults
+from jaxcite.errors import InputError, quoted, some_of
 from jaxcite.table import FORMULA
 
 NO_NUMBER = r"(?i)^(nan|#?n/?a|null|none)$"  # What programs write in a blank cell.
@@ -39,7 +40,7 @@ class TableFile:
 
     @cached_property
     def _by_plain_name(self) -> dict[str, str]:
-        return {plain_name(column): column for column in reversed(self.cells.columns)}
+        return {_squashed(column): column for column in reversed(self.cells.columns)}
 
     @cached_property
     def _names(self) -> set[str]:
@@ -47,7 +48,7 @@ class TableFile:
 
     def find(self, names: Iterable[str]) -> str | None:
         """The column that has the earliest of `names`, in any letter case or spelling of spaces."""
-        found = (name if name in self._names else self._by_plain_name.get(plain_name(name)) for name in names)
+        found = (name if name in self._names else self._by_plain_name.get(_squashed(name)) for name in names)
         return next((column for column in found if column is not None), None)
 
     def column(self, given: str | None, *usual: str | None) -> str | None:
@@ -55,7 +56,7 @@ class TableFile:
         if given is None:
             return self.find(name for name in usual if name is not None)
         if (found := self.find([given])) is None:
-            raise InputError(f"{self.name} has no column {given!r}. Its columns are {some_of(self.cells.columns)}.")
+            raise InputError(f"{self.name} has no column {given!r}. Its columns are {some_of(self.cells.columns, 30)}.")
         return found
 
     def columns_of(self, name: str) -> list[str]:
@@ -68,13 +69,23 @@ class TableFile:
         kept = [column for column in self.cells if column.name not in dropped]
         return dataclasses.replace(self, cells=pl.DataFrame({column.name: column for column in kept}))
 
+    def renamed(self, names: Iterable[str]) -> Self:
+        return dataclasses.replace(self, cells=pl.DataFrame(dict(zip(names, self.cells, strict=True))), has_header=True)
+
+    def at_rows(self, rows: Int[np.ndarray, " rows"]) -> Self:
+        """Those rows, in that order. −1 gives a blank one."""
+        index = pl.Series(rows).replace(-1, None)
+        cells = pl.DataFrame({column.name: column.gather(index) for column in self.cells})
+        return dataclasses.replace(self, cells=cells, place=lambda row: self.place(int(rows[row])))
+
     def error(self, row: int, problem: str) -> InputError:
         return InputError(f"{self.name}, {self.place(row)}: {problem}")
 
     def refuse_any(self, faulty: pl.Series, problem: str | Callable[[int], str]) -> None:
         """Refuse the table if any row is `faulty`, with the place of the first."""
         if len(rows := faulty.arg_true()):
-            raise self.error(rows[0], problem if isinstance(problem, str) else problem(rows[0]))
+            more = f" {len(rows) - 1:,} more rows are like it." if len(rows) > 1 else ""
+            raise self.error(rows[0], (problem if isinstance(problem, str) else problem(rows[0])) + more)
 
     def text(self, name: str) -> pl.Series:
         """A column as it was typed, less the quote that kept a spreadsheet from running it."""
@@ -98,10 +109,13 @@ class TableFile:
         finite = np.isfinite(values)
         if may_be_blank and not finite.all():
             finite |= cells.select(pl.all().str.contains(NO_NUMBER).fill_null(True)).to_numpy()
-        if not finite.all():
-            row, column = map(int, np.unravel_index(finite.argmin(), finite.shape))
-            found = "is blank" if cells[row, column] is None else f"holds {cells[row, column]!r}"
-            raise self.error(row, f"column {columns[column]!r} {found} where a finite number should be.")
+        faults = Faults()
+        for column in np.flatnonzero(~finite.all(axis=0)).tolist():
+            row, name = int(finite[:, column].argmin()), columns[column]
+            found = "is blank" if cells[row, column] is None else f"holds {quoted(cells[row, column])}"
+            advice = " --text-columns reads it as text, and --ignore-columns leaves it out." if may_be_blank else ""
+            faults.add(self.error(row, f"column {name!r} {found} where a finite number should be.{advice}"))
+        faults.refuse_if_any()
         return values
 
     def _check_marks(self, cells: pl.DataFrame) -> None:
@@ -114,7 +128,7 @@ class TableFile:
         if self.semicolons and (point := first(thousands)) and not first(r"\.", unless=thousands):
             raise self.error(
                 point[0],
-                f"the point in {point[1]!r} could mark decimals or thousands. Save it with commas between cells.",
+                f"the point in {quoted(point[1])} could mark decimals or thousands. Save it with commas between cells.",
             )
         with_comma = r"^[+-]?[\d.]*,\d"
         if comma := first(with_comma):
@@ -122,13 +136,18 @@ class TableFile:
             if first(r"\d\.\d") or not first(with_comma, unless=r"^[+-]?[1-9]\d{0,2},\d{3}$"):
                 raise self.error(
                     row,
-                    f"the comma in {value!r} could mark decimals or thousands. Write all numbers with a "
+                    f"the comma in {quoted(value)} could mark decimals or thousands. Write all numbers with a "
                     "decimal point and without thousands separators.",
                 )
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+    """In lower case with _ between words, which in camel case start at a capital."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).casefold()).strip("_")
+
+
+def _squashed(name: str) -> str:
+    return plain_name(name).replace("_", "")
 
 
 def stripped(cells: Any) -> Any:
@@ -142,9 +161,12 @@ def table_from_frame(name: str, frame: Any) -> TableFile:
         frame = frame.reset_index()
     try:
         for key, values in (frame.to_dict() if isinstance(frame, pl.DataFrame) else frame).items():
-            column = _series(str(key), values)
-            if column.dtype.is_nested() and not getattr(column.dtype, "inner", pl.String).is_numeric():
-                columns.append(pl.Series(column.name, [str(value) if value else None for value in column.to_list()]))
+            column = _series(str(key), values).alias(str(key))
+            inner = getattr(column.dtype, "inner", pl.String)
+            if column.dtype.is_nested() and (not inner.is_numeric() or (inner.is_integer() and _is_ragged(column))):
+                columns.append(
+                    pl.Series(column.name, [str(value) if value else None for value in column.to_list()], pl.String)
+                )
             elif column.dtype.is_nested():
                 if len({None if vector is None else len(vector) for vector in column}) > 1:
                     raise ValueError(f"the vectors in column {key!r} are not all there, or not all of one length")
@@ -154,10 +176,15 @@ def table_from_frame(name: str, frame: Any) -> TableFile:
                 vector_parts.update(part.name for part in parts)
             else:
                 columns.append(column if column.dtype.is_numeric() else stripped(column.cast(pl.String)))
-        cells = pl.DataFrame(columns)
+        cells = pl.DataFrame({column.name: column for column in columns})
     except (AttributeError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise InputError(f"Cannot read {name} as a table: {error}") from None
     return TableFile(name, cells, True, lambda row: f"row {row + 1}", vector_parts=frozenset(vector_parts))
+
+
+def _is_ragged(lists: pl.Series) -> bool:
+    """Whole numbers that differ in count from node to node are ids or indices, and no vector."""
+    return lists.dtype == pl.List and lists.list.len().n_unique() > 1
 
 
 def _series(name: str, values: Any) -> pl.Series:

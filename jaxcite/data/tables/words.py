@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from jaxcite.data.features.encoding import Tokeniser
 from jaxcite.data.features.scaler import Multiply, UnitRows
+from jaxcite.data.tables.keys import rows_by
 
 TEXTS_AT_ONCE = 5000
 
@@ -24,7 +25,7 @@ def count_words(texts: pl.Series, tokeniser: Tokeniser) -> tuple[sp.csr_array, p
 
 def in_columns_of(counts: sp.csr_array, words: pl.Series, vocabulary: pl.Series) -> sp.csr_array:
     """`counts` of `words`, as counts of `vocabulary`. Words that it lacks are dropped."""
-    place = _places(words, vocabulary)
+    place = rows_by(words, vocabulary)
     known = np.flatnonzero(place >= 0)
     move = sp.csr_array((np.ones(len(known), np.float32), (known, place[known])), (len(words), len(vocabulary)))
     return (counts @ move).sorted_indices()
@@ -45,7 +46,7 @@ def stop_words() -> list[str]:
 def _count_batch(texts: pl.Series, tokeniser: Tokeniser) -> tuple[sp.csr_array, pl.Series]:
     found = _tokens(texts.fill_null(""), tokeniser)
     words = found["word"].unique()
-    places = found["row"].to_numpy().astype(np.int32), _places(found["word"], words)
+    places = found["row"].to_numpy().astype(np.int32), rows_by(found["word"], words).astype(np.int32)
     return sp.csr_array((np.ones(len(found), np.float32), places), (len(texts), len(words))), words
 
 
@@ -66,11 +67,3 @@ def _tokens(texts: pl.Series, tokeniser: Tokeniser) -> pl.DataFrame:
     # Matches do not overlap, so the pairs at odd places come from the runs less their first character.
     odd_pairs = matches(runs, pair, word.str.replace(character, ""))
     return pl.concat([spaced, matches(runs, character), matches(runs, pair), odd_pairs])
-
-
-def _places(words: pl.Series, vocabulary: pl.Series) -> np.ndarray:
-    """Each word's index in `vocabulary`, or −1."""
-    if words.is_empty() or vocabulary.is_empty():
-        return np.full(len(words), -1, np.int32)
-    indices = pl.int_range(len(vocabulary), eager=True)
-    return words.replace_strict(vocabulary, indices, default=-1, return_dtype=pl.Int32).to_numpy()

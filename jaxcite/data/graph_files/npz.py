@@ -20,12 +20,12 @@ MAX_UNPACKED_BYTES = 16 * 2**30
 DAMAGE = (zipfile.BadZipFile, zlib.error, pickle.UnpicklingError, EOFError, ValueError, KeyError)
 
 
-def read_npz(name: str, source: Path | IO[bytes]) -> Dataset:
+def read_npz(name: str, source: Path | IO[bytes], unlabelled: str | None = None) -> Dataset:
     try:
         with zipfile.ZipFile(source) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 2**30} GiB")
-            return _dataset(name, _Members(archive))
+            return _dataset(name, _Members(archive), unlabelled)
     except DAMAGE as error:
         raise InputError(f"Cannot read {name} as a data set: {error}") from None
 
@@ -66,7 +66,7 @@ class _Members:
         return found
 
 
-def _dataset(name: str, members: _Members) -> Dataset:
+def _dataset(name: str, members: _Members, unlabelled: str | None) -> Dataset:
     edges, labels = members.matrix("adj"), members.first("labels", "node_label", "node_labels", "y")
     if isinstance(edges, np.ndarray):
         edges = sp.csr_array(edges)
@@ -87,7 +87,14 @@ def _dataset(name: str, members: _Members) -> Dataset:
         names = about.get("class_names")
     features = members.matrix("attr", "node_attr", "node_features", "x")
     return from_arrays(
-        edges, features, labels, class_names=names, split=split, ids=members.first("node_names"), name=name
+        edges,
+        features,
+        labels,
+        class_names=names,
+        split=split,
+        ids=members.first("node_names"),
+        name=name,
+        unlabelled=unlabelled,
     )
 
 

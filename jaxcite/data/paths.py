@@ -1,0 +1,187 @@
+"""From a path to a data set: telling what a file or a folder holds, and which file has which role."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from jaxcite.data.columns import Columns
+from jaxcite.data.dataset import Dataset
+from jaxcite.data.exports import json_records
+from jaxcite.data.exports.parts import joined, looks_like_export, read_papers
+from jaxcite.data.graph_files import linqs, networkx_files, ogb
+from jaxcite.data.tables import formats, names
+from jaxcite.data.tables.assembly import assemble
+from jaxcite.data.tables.formats import read_table
+from jaxcite.data.tables.source import Source
+from jaxcite.data.tables.table_file import TableFile
+from jaxcite.data.tables.third_table import with_features
+from jaxcite.errors import InputError, some_of
+
+TABLES = (*formats.SUFFIXES, *json_records.SUFFIXES)
+# A word in a file's name says what it is. A file takes the first role that fits, so `node_features` are features.
+WORDS = {
+    "edges": ("edges", "edge", "edgelist", "links", "citations", "cites", "relationships", "references", "network"),
+    "features": ("features", "feature", "feats", "feat", "embeddings"),
+    "labels": ("labels", "label", "classes", "target", "targets"),
+    "nodes": ("nodes", "node", "papers", "vertices", "articles", "documents", "works", "publications"),
+}
+NOT_DATA = ("readme", "license", "predictions", "review", "expected", "run", "search")
+FLAGS = {"nodes": "--nodes-file", "edges": "--edges-file", "features": "--features-file", "labels": "--labels"}
+
+
+def read_path(name: str, path: Path, columns: Columns, like: Dataset | None) -> Dataset:
+    if path.is_dir() and (raw := ogb.raw_folder(path)):
+        if columns != Columns():
+            raise InputError(f"{path} is laid out as the Open Graph Benchmark's folders are, and takes no options.")
+        return ogb.read_ogb(name, raw)
+    before = like.origin.columns if like else Columns()
+    given = {"nodes": columns.nodes_file, "edges": columns.edges_file, "features": columns.features_file}
+    roles = {role: _located(path, file) for role, file in (given | {"labels": columns.labels}).items() if file}
+    if path.is_dir():
+        source, roles = _in_folder(path, roles, columns, before)
+    else:
+        source = _one_file(path, "edges" in roles, columns, before)
+    if "edges" in roles:
+        source = dataclasses.replace(source, edges=_edge_table(roles["edges"], source.nodes, columns, before))
+    if "features" in roles:
+        source = with_features(source, roles["features"], columns.id_column)
+    if "labels" in roles:
+        known = [*columns.named_in_nodes(), *names.ID, *names.LABEL]
+        source = dataclasses.replace(source, labels=read_table(roles["labels"], known))
+    return assemble(name, source, columns, like)
+
+
+def _located(beside: Path, file: str) -> Path:
+    """A file that a flag names, by its own path or by its name in the data's folder."""
+    folder, path = beside if beside.is_dir() else beside.parent, Path(file).expanduser()
+    found = next((each for each in (path, folder / path) if each.is_file()), None)
+    if found is None:
+        raise InputError(
+            f"There is no file {file}. {folder} holds {some_of([each.name for each in _files_of(folder)], 20)}."
+        )
+    return found
+
+
+def _one_file(path: Path, has_edges: bool, columns: Columns, before: Columns) -> Source:
+    if path.name.lower().endswith(networkx_files.SUFFIXES):
+        return networkx_files.read_graph_file(path)
+    if path.suffix.lower() in (".content", ".cites", ".tab"):
+        raise InputError(f"{path} is one of a pair. Give the folder that holds both.")
+    table, known = read_papers(path, columns, before)
+    has_ends = all(
+        table.find(filter(None, each))
+        for each in ([columns.source_column, *names.SOURCE], [columns.target_column, *names.TARGET])
+    )
+    if known is None and not has_edges and (has_ends or (not table.has_header and table.cells.width in (2, 3))):
+        return Source(None, table)
+    if not table.has_header and table.cells.width == 2:
+        table = table.renamed(["id", "label"])
+    return joined(str(path), [(table, known)])
+
+
+def _in_folder(
+    folder: Path, given: dict[str, Path], columns: Columns, before: Columns
+) -> tuple[Source, dict[str, Path]]:
+    """What the folder's nodes come from, and its other files by their roles."""
+    files = [file for file in _files_of(folder) if not any(file.samefile(each) for each in given.values())]
+    tables = [file for file in files if file.name.lower().endswith(TABLES) and _words(file)[0] not in NOT_DATA]
+    roles = {role: file for role in ("nodes", "edges") if (file := _named_outright(folder, role, tables))} | given
+    if "nodes" not in roles and (source := _in_a_format_of_its_own(folder, files, tables, columns, before)):
+        return source, roles
+    roles = _by_words(folder, [file for file in tables if file not in roles.values()], roles)
+    if "nodes" not in roles and "edges" in roles:
+        return Source(None), roles
+    if "nodes" not in roles:
+        raise _unclear(folder, "no table of nodes")
+    source = _one_file(roles["nodes"], True, columns, before)
+    assert source.nodes is not None
+    if "edges" not in roles and not (source.format or columns.references_column or source.nodes.find(names.REFERENCES)):
+        raise _unclear(folder, "no table of edges, and its nodes have no column of references (--references-column)")
+    has_own_labels = source.nodes.find([columns.label_column] if columns.label_column else names.LABEL)
+    return source, {
+        role: file for role, file in roles.items() if role != "labels" or role in given or not has_own_labels
+    }
+
+
+def _in_a_format_of_its_own(
+    folder: Path, files: Sequence[Path], tables: Sequence[Path], columns: Columns, before: Columns
+) -> Source | None:
+    def only(pattern: str) -> Path | None:
+        found = [file for file in files if re.search(pattern, file.name.lower())]
+        if len(found) > 1:
+            raise InputError(
+                f"{folder} has more than one graph: {some_of([file.name for file in found])}. Give one of them."
+            )
+        return next(iter(found), None)
+
+    if (content := only(r"\.content$")) and (cites := only(r"\.cites$")):
+        return linqs.read_content_pair(content, cites)
+    if (papers := only(r"\.node\..*tab$")) and (cites := only(r"\.cites\.tab$")):
+        return linqs.read_tab_pair(papers, cites)
+    if parts := list(filter(looks_like_export, tables)):
+        source = joined(str(folder), [read_papers(part, columns, before) for part in parts])
+        edges = [file for file in tables if file not in parts and _role_of(file) == "edges"]
+        if source.format is not None and len(edges) == 1 and not columns.edges_file:
+            return dataclasses.replace(source, edges=_edge_table(edges[0], source.nodes, columns, before))
+        return source if source.format else None
+    graph = only("(" + "|".join(map(re.escape, networkx_files.SUFFIXES)) + ")$")
+    return None if graph is None else networkx_files.read_graph_file(graph)
+
+
+def _named_outright(folder: Path, role: str, tables: Sequence[Path]) -> Path | None:
+    endings = tuple(role + suffix for suffix in TABLES)
+    found = [file for file in tables if file.name.lower().endswith(endings)]
+    found = [file for file in found if file.name.lower() in endings] or found
+    if len(found) > 1:
+        raise _unclear(folder, f"more than one table of {role}")
+    return next(iter(found), None)
+
+
+def _by_words(folder: Path, tables: Sequence[Path], known: dict[str, Path]) -> dict[str, Path]:
+    """The roles that are still open, for the files whose names make them plain."""
+    roles = dict(known)
+    for role in [role for role in WORDS if role not in known]:
+        found = [file for file in tables if _role_of(file) == role]
+        if len(found) > 1:
+            raise _unclear(folder, f"more than one table of {role}")
+        if found:
+            roles[role] = found[0]
+    nameless = [file for file in tables if _role_of(file) is None]
+    if len(nameless) == 1 and not ("nodes" in roles and "edges" in roles):  # It can only be what is lacking.
+        roles["nodes" if "edges" in roles or not roles else "edges"] = nameless[0]
+    if "nodes" not in roles and "labels" in roles and "labels" not in known and "features" in roles:
+        roles["nodes"] = roles.pop("labels")
+    return roles
+
+
+def _role_of(file: Path) -> str | None:
+    words = set(_words(file))
+    if words & set(WORDS["features"]) and words & set(WORDS["labels"]):
+        return "nodes"
+    return next((role for role, usual in WORDS.items() if words & set(usual)), None)
+
+
+def _edge_table(path: Path, nodes: TableFile | None, columns: Columns, before: Columns) -> TableFile:
+    def mentions_a_node(row: list[str]) -> bool:
+        """Without known names, such a first row is an edge, and any other a header."""
+        if nodes is None:
+            return False
+        key = nodes.find([columns.id_column or "id", *names.ID, *names.ROW_NUMBER])
+        return any(nodes.text(name).is_in(row).any() for name in (nodes.cells.columns if key is None else [key]))
+
+    ends = [end for each in (columns, before) for end in (each.source_column, each.target_column) if end]
+    return read_table(path, [*ends, *names.SOURCE, *names.TARGET], is_data=mentions_a_node)
+
+
+def _unclear(folder: Path, problem: str) -> InputError:
+    listed = some_of([file.name for file in _files_of(folder)], 20) or "nothing"
+    return InputError(f"{folder} has {problem}. It holds {listed}. Name the files with {', '.join(FLAGS.values())}.")
+
+
+def _files_of(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.iterdir() if file.is_file() and not file.name.startswith((".", "~$")))
+
+
+def _words(file: Path) -> list[str]:
+    return re.findall(r"[^\W\d_]+", file.name.lower()) or [""]
