@@ -24,7 +24,7 @@ def test_paired_differences_match_scipy_with_holms_correction(fitted):
         assert each.paired
         assert each.mean >= 0
         assert (each.runs_p_value, *each.runs_interval) == pytest.approx((test.pvalue, *test.confidence_interval()))
-        assert each.p_value > each.runs_p_value
+        assert each.interval[0] < each.runs_interval[0]
     p = [each.runs_p_value for each in differences]
     expected = np.minimum([3 * p[0], max(3 * p[0], 2 * p[1]), max(3 * p[0], 2 * p[1], p[2])], 1)
     assert [each.runs_p_holm for each in differences] == pytest.approx(expected)

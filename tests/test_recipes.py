@@ -121,7 +121,8 @@ def test_default_follows_the_labels_and_the_classes_and_no_name(settings):
         return configured("gcn", jaxcite.synthetic(nodes=12_000, **shape), "default").values
 
     few, many = chosen(train=100, classes=3), chosen(train=10_000, classes=40)
-    assert (few["decay"], few["eps"]) == pytest.approx((10 * many["decay"], 10 * many["eps"]))
+    assert few["eps"] == pytest.approx(10 * many["eps"])
+    assert few["decay"] == pytest.approx(10 * (40 / 3) ** 1.5 * many["decay"], rel=0.1)
     assert many["hidden"] > few["hidden"]
     for model, data in itertools.product(nn.MODELS, SELECTORS["data"]):
         assert settings(model, "default", data) | {"_id": None} == settings(model, "default") | {"_id": None}

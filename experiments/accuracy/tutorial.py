@@ -9,7 +9,6 @@ import numpy as np
 import jaxcite
 from experiments.harness import Experiment, accuracy
 from jaxcite import analysis
-from jaxcite.analysis.accuracy import Group
 
 MODELS = ("mlp", "gcn", "gat")
 SEEDS, SWEEP_SEEDS = 100, 10
@@ -67,7 +66,7 @@ class Tutorial:
         }
 
 
-def _plain(groups: dict[str, Group]) -> dict[str, Any]:
+def _plain(groups: dict[str, Any]) -> dict[str, Any]:
     return {name: {"nodes": nodes, "mean": s.mean, "stderr": s.stderr} for name, (nodes, s) in groups.items()}
 
 

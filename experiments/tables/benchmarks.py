@@ -62,6 +62,21 @@ def with_direction() -> Table:
     return Table(["GCN", "Runs", "Validation, undirected", "Test, undirected", "Test, directed", "Gain"], rows)
 
 
+def outside_references() -> Table:
+    rows = []
+    for cell in read_cells("outside_references").values():
+        leaving = 1 - cell["references"]["matched"] / cell["references"]["listed"]
+        gain = Number(
+            f"{percent(cell['gain'], '+.1f')} ({' to '.join(percent(end, '.1f') for end in cell['interval'])})"
+        )
+        scores = (
+            percent(score, ".1f") for score in (cell["logistic"], cell["inside"]["mean"], cell["outside"]["mean"])
+        )
+        rows.append([Number(f"{cell['nodes']:,}"), percent(leaving, ".0f"), *scores, gain])
+    columns = ["Papers", "% of references leave", "Logistic regression", "GCN without them", "GCN with them"]
+    return Table([*columns, "Gain (95% interval)"], rows)
+
+
 def training_settings() -> Table:
     return jaxcite.training_settings()
 

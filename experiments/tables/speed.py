@@ -127,17 +127,15 @@ def large_graphs() -> Table:
 
 
 def large_tables() -> Table:
-    cells = read_cells("scale")
-    rows = [
-        [
-            Number(f"{n:,}"),
-            Number(f"{10 * n:,}"),
-            _seconds((cell := cells[f"load {n}"])["wall"]),
-            Number(f"{cell['memory']:.1f}"),
-        ]
-        for n in scale.PAPERS
-    ]
-    return Table(["Abstracts", "Edges", "Seconds for jaxcite info", "Peak GiB"], rows)
+    cells, rows = read_cells("scale"), []
+    for kind, title in (
+        ("load", "Two CSV tables, 10 citations a paper"),
+        ("openalex", "OpenAlex, 30 references a paper"),
+    ):
+        for papers in scale.PAPERS:
+            cell = cells[f"{kind} {papers}"]
+            rows.append([title, Number(f"{papers:,}"), _seconds(cell["wall"]), Number(f"{cell['memory']:.1f}")])
+    return Table(["Input", "Papers", "Seconds for jaxcite info", "Peak GiB"], rows)
 
 
 def residual_speed() -> Table:
