@@ -44,3 +44,10 @@ def test_an_interval_from_a_handful_of_nodes_is_wide_and_within_0_and_100(small)
     few = jaxcite.Split(np.arange(24), np.arange(24, 64), np.arange(64, 70))
     low, high = jaxcite.score_predictions(np.tile(small.labels, (100, 1)), small, few).interval
     assert (low, high) == (pytest.approx(0.025 ** (1 / 6)), 1)
+
+
+def test_it_says_so_too_where_good_neighbours_blur_a_few_sharp_measurements():
+    graph = jaxcite.synthetic(nodes=600, edges=900, classes=3, homophily=0.8)
+    sharp = 5 * np.eye(3)[graph.labels] + np.random.default_rng(0).standard_normal((600, 3))
+    data = jaxcite.from_arrays(np.stack([graph.graph.senders, graph.graph.receivers]), sharp, graph.labels)
+    assert "works against" in str(jaxcite.fit("gcn", data, seeds=2, epochs=50))

@@ -16,7 +16,9 @@ from jaxcite.results.trained import Trained
 FAR_BELOW = 0.1  # A validation score this far under the median marks a run that never got going.
 NAMED_RUNS = 8
 NEXT_TO_NEVER = 0.1  # Of as often as a class is among the labels.
-TRUSTED_HOMOPHILY = 0.5  # Of the way from chance to every edge within a class. Above it, no baseline is fitted.
+# A baseline takes a second, so none is fitted where averaging is known to help: over many noisy features, such as
+# words, and with homophily this far from chance towards every edge within a class.
+MANY_FEATURES, TRUSTED_HOMOPHILY = 100, 0.6
 BASELINE_NODES, BASELINE_CLASSES = 5000, 200
 STANDARD_ERRORS = 2
 
@@ -86,7 +88,7 @@ def _classes_never_predicted(trained: Trained) -> str | None:
 
 
 def _graph_works_against(trained: Trained) -> str | None:
-    """Where linked nodes differ, whether a linear model without the graph validates clearly higher."""
+    """Whether a linear model without the graph validates clearly higher."""
     data, index = trained.data, int(trained.runs.split[~trained.runs.diverged][0])
     split, ignores_graph = trained.splits[index], trained.model is not None and traits_of(trained.model).hops == 0
     if ignores_graph or not data.graph.num_edges or data.num_classes > BASELINE_CLASSES:
@@ -94,7 +96,8 @@ def _graph_works_against(trained: Trained) -> str | None:
     linked = homophily(data.graph, np.where(np.isin(np.arange(data.num_nodes), split.test), UNLABELLED, data.labels))
     above_chance = linked and linked.above_chance
     train = split.train[:: 1 + len(split.train) // BASELINE_NODES]
-    if (above_chance or 0) >= TRUSTED_HOMOPHILY or len(np.unique(data.labels[train])) < 2:
+    averaging_helps = data.num_features >= MANY_FEATURES and (above_chance or 0) >= TRUSTED_HOMOPHILY
+    if averaging_helps or len(np.unique(data.labels[train])) < 2:
         return None
     nodes = getattr(split, trained.validating_part)
     features = trained.scalers[index % len(trained.scalers)](data.features, data.blanks)
@@ -104,7 +107,7 @@ def _graph_works_against(trained: Trained) -> str | None:
     lead = theirs - ours
     if lead.mean() <= STANDARD_ERRORS * max(lead.std() / len(lead) ** 0.5, 1 / len(lead)):
         return None
-    cause = f" Only {linked}." if above_chance is not None else ""
+    cause = f" Only {linked}." if above_chance is not None and above_chance < TRUSTED_HOMOPHILY else ""
     return (
         f"The graph works against this model: logistic regression on the features alone has a validation accuracy of "
         f"{theirs.mean():.1%}, and this {ours.mean():.1%}.{cause} Try one that keeps a node's own features apart."
