@@ -18,8 +18,9 @@ from jaxcite.declarations import declarations, parse, take
 from jaxcite.errors import InputError, check_count
 from jaxcite.jobs.configure import configure, ground_of
 from jaxcite.jobs.job import MAX_RUNS, Job, Method, Repeats, fingerprints
-from jaxcite.jobs.models import ModelLike, model_fields, model_name
+from jaxcite.jobs.models import ModelLike, model_class, model_fields, model_name
 from jaxcite.nn.registry import MODELS
+from jaxcite.nn.traits import may_use_direction
 from jaxcite.progress import progress_bar
 from jaxcite.recipes.recipe import RecipeLike
 from jaxcite.results.disk.checkpoint import Checkpoint
@@ -96,7 +97,8 @@ def fit_all(
             `{"model": Mine, "recipe": "paper"}`, which beat `data` and `options`.
         data: One data set, or a list of them.
         out: A folder, which gets a subfolder for each model, within one for each of several data sets.
-        **options: `fit`'s. A model's own setting, such as `heads`, goes to the models that have it.
+        **options: `fit`'s. A model's own setting, such as `heads`, goes to the models that have it, and
+            `directed` to those that can use it.
 
     Returns:
         For a list, a list of results. For a dict, a dict of results or, on several data sets, of lists of them.
@@ -104,6 +106,7 @@ def fit_all(
     variants, on_one = _variants(models), isinstance(data, DataLike)
     own_keys = {key for variant in variants.values() for key in model_fields(variant["model"])}
     own_keys -= declarations(Settings).keys()
+    directed = [name for name, variant in variants.items() if may_use_direction(model_class(variant["model"]))]
     orders = []
     with hosts.together():
         datasets = [
@@ -113,6 +116,8 @@ def fit_all(
             for (name, variant), leaf in zip(variants.items(), _folder_names(list(variants)), strict=True):
                 has = model_fields(variant["model"])
                 given = {key: value for key, value in options.items() if key not in own_keys or key in has}
+                if directed and name not in directed:
+                    given.pop("directed", None)
                 folder = None if out is None else Path(out) / ("" if on_one else place) / leaf
                 arguments: dict[str, Any] = {"data": dataset, "out": folder}
                 orders.append((name, _order(**arguments | given | variant)))

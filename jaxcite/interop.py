@@ -44,8 +44,11 @@ def from_pyg(data: Any, **options: Any) -> Dataset:
     if fields["y"] is None or fields["edge_index"] is None:
         raise InputError("A PyG Data object needs `y` and `edge_index`.")
     weights, attributes = array("edge_weight"), array("edge_attr")
+    if attributes is not None:  # Each edge's are flattened. Those left over from other edges are of no use.
+        fits = attributes.shape[:1] == fields["edge_index"].shape[-1:] and attributes.size
+        attributes = attributes.reshape(len(attributes), -1) if fits else None
     if weights is None and attributes is not None and attributes.size == len(attributes):
-        weights = attributes
+        weights = attributes.ravel()
     options = {"weights": weights, "edge_features": attributes} | options
     return from_arrays(fields["edge_index"], fields["x"], fields["y"], **_with_split(fields, options))
 

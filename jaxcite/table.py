@@ -26,6 +26,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "|": r"\textbar{}",
     "[": "{[}",  # At the start of a row, these two would be read as part of the \\ before.
     "*": "{*}",
+    "≥": r"$\geq$",
     "±": r"$\pm$",
     "−": "$-$",
     "×": r"$\times$",

@@ -164,3 +164,15 @@ def test_a_bad_file_of_scores_is_refused_with_its_cause(tmp_path, content, messa
     (tmp_path / "s.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
         jaxcite.read_scores(tmp_path / "s.csv")
+
+
+def test_scores_by_different_metrics_are_never_compared(fitted, small, tmp_path):
+    gcn = fitted("gcn")
+    (tmp_path / "theirs.csv").write_text("test_accuracy\n0.90\n0.99\n")
+    (theirs,) = jaxcite.read_scores(tmp_path / "theirs.csv").values()
+    assert theirs.interval[1] == 1
+    for other in (theirs, jaxcite.score_predictions(gcn.runs.predictions, small)):
+        with pytest.raises(jaxcite.InputError, match="are by accuracy"):
+            jaxcite.compare({"ours": gcn, "theirs": other}, metric="macro-f1")
+    exported = jaxcite.compare([gcn], metric="macro-f1").to_dict()["models"]["gcn"]
+    assert exported["test_score"]["mean"] == gcn.score("macro-f1").mean != gcn.test_score.mean

@@ -75,6 +75,22 @@ def test_sown_losses_own_loss_class_weights_and_own_optimizer_train_as_by_hand(s
     assert "own loss, own optimizer" in result.heading()
 
 
+def test_a_loss_on_nodes_is_known_for_one_even_at_a_weight_of_zero_or_without_hops(small):
+    class Deep(Penalised):
+        hops, mixes_nodes = None, False
+
+    for model in (Penalised(3, on_nodes=0.0), Deep(3, on_nodes=0.1)):
+        with pytest.raises(jaxcite.InputError, match="sown loss on nodes"):
+            jaxcite.fit(model, small, inductive=True)
+    assert jaxcite.fit(Penalised(3, on_weights=0.1), small, inductive=True, seeds=1, epochs=1).test_score.mean > 0
+
+
+def test_a_given_split_is_never_drawn_anew(small):
+    assert jaxcite.draw_splits(small, split=small.split)[0].test.tolist() == small.split.test.tolist()
+    with pytest.raises(jaxcite.InputError, match="split that is given"):
+        jaxcite.fit("gcn", small, split=small.split, train_per_class=5)
+
+
 def test_default_is_adamw_that_spares_the_norms_and_balanced_weights_even_the_classes_out(small):
     model, train = Penalised(3), small.labels[small.split.train]
     result = jaxcite.fit(model, small, seeds=1, epochs=10, class_weights="balanced", decay=3.0)
@@ -214,6 +230,7 @@ def test_several_data_sets_give_one_table_with_the_best_and_its_equals_in_bold(s
         False,
     ]
     assert table.to_latex().count(r"\begin{tabular}") == 2, "seven such columns do not fit a page"
+    assert (table.to_latex() + grid.differences_table().to_latex()).isascii(), "pdflatex stops at a sign that it lacks"
     assert f"gcn,{cell} *" in table.to_csv()
     assert len(grid.differences_table().rows) == 21
 

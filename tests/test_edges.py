@@ -168,3 +168,9 @@ def test_the_largest_component_keeps_ids_weights_and_splits(data, cited):
     assert np.array(largest)[part.split.val].tolist() == sorted(set(largest) & set(data.split.val))
     np.testing.assert_array_equal(part.labels, data.labels[largest])
     assert dataclasses.replace(part, split=None).lineage != data.lineage
+
+
+def test_direction_goes_to_the_models_that_can_use_it():
+    data = jaxcite.from_frames({"id": range(12), "label": [0, 1] * 6}, {"from": range(10), "to": range(2, 12)})
+    results = jaxcite.fit_all(["mlp", "gcn", "lp"], data, directed=True, seeds=1, epochs=1)
+    assert [each.config["directed"] for each in results] == [False, True, False]

@@ -240,3 +240,40 @@ def test_a_run_predicts_a_grown_export_and_its_text_stays_text(call, save, tmp_p
         rows = [(row["id"], row["predicted"]) for row in csv.DictReader(file)]
     assert rows[-2:] == [("https://openalex.org/W10", "'=<b>Soil"), ("'=1+1", "Stars")]
     assert "<b>Soil" not in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "reference", ["B. L., Random trees, Deep soil layers, 45, (2001)", "M. G., Deep soil layers: a critique, (2018)"]
+)
+def test_a_journal_or_a_longer_title_is_not_the_paper_of_that_name(reference):
+    nodes = {"id": ["a", "b"], "title": ["Deep soil layers", "Other"], "references": [None, reference]}
+    assert citations(jaxcite.from_frames(nodes)) == set()
+
+
+@pytest.mark.parametrize(
+    "labels",
+    ["row,id,label\n0,1,a\n1,2,b\n2,9,b\n", "class,node\na,1\nb,2\n", "1,a\n2,b\n", "id,label\n1,\n1,a\n2,b\n"],
+)
+def test_labels_land_on_their_own_nodes(save, labels):
+    data = jaxcite.load_dataset(save("cites.txt", "0 1\n1 2\n2 0\n"), labels=save("mine.csv", labels))
+    assert dict(zip(data.ids, data.labels.tolist(), strict=True)) == {"0": -1, "1": 0, "2": 1}
+
+
+def test_no_file_of_a_folder_is_passed_over_in_silence(save):
+    save("all/search_1.csv", scopus(range(6)))
+    save("all/review.csv", scopus(range(6, 12)))
+    save("all/labels.csv", LABELS.partition("\n")[2])
+    data = jaxcite.load_dataset((stray := save("all/citations_by_year.csv", "year,count\n1,2\n")).parent)
+    assert (data.num_nodes, len(data.labelled)) == (12, 10)
+    assert "Not read: 'citations_by_year.csv'." in data.origin.notes
+    stray.write_bytes(scopus(PAPERS).removeprefix("\ufeff").encode("utf-16"))
+    with pytest.raises(InputError, match="not UTF-8"):
+        jaxcite.load_dataset(stray.parent)
+
+
+@pytest.mark.parametrize("stored", [json.dumps, lambda index: {"IndexLength": 3, "InvertedIndex": index}])
+def test_an_abstract_in_another_form_and_half_a_character_are_read(save, stored):
+    records = [work(n) | {"abstract_inverted_index": stored(work(n)["abstract_inverted_index"])} for n in PAPERS]
+    records[0]["title"] += "\ud835"
+    data = jaxcite.load_dataset(save("pages.json", json.dumps([{"results": records[:5]}, {"results": records[5:]}])))
+    assert data.origin.encoding.vocabulary[:-2] == VOCABULARY

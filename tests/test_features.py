@@ -207,3 +207,8 @@ def test_a_column_that_only_goes_with_the_labels_is_kept_unless_it_is_the_label_
     venue = np.where(np.arange(NODES) % 10 < 3, (CLASS + 1) % 3, CLASS).astype(str)
     data = table(venue=["v" + each for each in venue], keywords=[f"C{each}" for each in CLASS])
     assert (data.encoding.columns, data.origin.columns.ignore_columns) == (["venue"], ["keywords"])
+
+
+def test_words_that_were_replaced_are_scaled_again():
+    data = table(title=titles())
+    assert_close(dense(data.with_features(100 * data.features)), dense(data))

@@ -138,3 +138,23 @@ def test_files_that_people_brought(call, monkeypatch):
         found = json.loads(call(line).out)
         counts = expected.keys() & {"nodes", "edges", "classes", "unlabelled", "features"}
         assert {key: found[key] for key in counts} == {key: expected[key] for key in counts}, case.name
+
+
+@pytest.mark.parametrize(
+    "ties",
+    [
+        "*Arcslist\n1 2\n3 2 4\n5 4 6\n",
+        "*Arcs :1\n1 2\n2 3 1 c Red\n% more\n*Arcs :2\n4 5\n*Edges\n5 6\n3 4\n",
+        "*Matrix\n" + rows(np.eye(6, k=1, dtype=int), " "),
+    ],
+)
+def test_pajeks_other_sections_invent_no_node_and_lose_no_edge(tmp_path, ties):
+    text = '*Network n\n*Vertices 6\n1 "same"\n2 "same"\n' + ties + "*Partition p\n*Vertices 6\n" + rows(zip(LABELS))
+    assert_is_the_graph(jaxcite.load_dataset(write(tmp_path, {"g.paj": text})), np.eye(6).tolist())
+
+
+def test_a_drawings_captions_and_places_are_neither_labels_nor_features():
+    nodes = {"Id": range(12), "Label": [None] * 12, "x": np.arange(12) / 7, "y": [0, 1, 2] * 4, "year": range(5, 17)}
+    data = jaxcite.from_frames(nodes | {"modularity_class": [0, 0, 1, 1] * 3})
+    assert (data.origin.columns.label_column, data.origin.encoding.numeric) == ("modularity_class", ["year"])
+    assert not jaxcite.from_frames(nodes | {"group": [0, 0, 1, 1] * 3}).class_names, "labelling has not begun"

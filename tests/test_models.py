@@ -204,7 +204,11 @@ def test_stacks_may_be_several_and_nested_and_hold_state_and_all_take_stack_deca
             return Twice()(nn.Dense(3)(x), train)
 
     # With so large an ε only decay moves a weight: by lr · decay of itself.
-    weights = jaxcite.fit(Outer, small, seeds=1, epochs=1, lr=0.1, eps=1e9, decay=0.0, stack_decay=5.0).runs[0].weights
+    weights = (
+        jaxcite.fit(Outer, small, seeds=1, epochs=1, lr=0.1, eps=1e9, decay=0.0, stack_decay=5.0, decay_on="all")
+        .runs[0]
+        .weights
+    )
     for stack in ("LayerStack_0", "LayerStack_1"):
         assert_close(weights["params"]["Twice_0"][stack]["BatchNorm_0"]["scale"], np.full((2, 3), 0.5))
         assert weights["batch_stats"]["Twice_0"][stack]["BatchNorm_0"]["var"].shape == (2, 3)

@@ -85,8 +85,15 @@ class Comparison:
             raise InputError(
                 f"These results have different metrics ({', '.join(sorted(metrics))}). Name one with metric=."
             )
-        metric = metric or next(iter(metrics), "accuracy")
+        theirs = [getattr(entry, "metric", None) for entry in entries.values()]
+        metric = metric or next(iter([*metrics, *(name for name in METRICS if METRICS[name] in theirs)]), "accuracy")
         scores = {name: _scores(entry, metric) for name, entry in entries.items()}
+        for name, each in scores.items():
+            if each.metric not in (None, METRICS[metric]):
+                raise InputError(
+                    f"The scores of {name!r} are by {each.metric and each.metric.title}, and the others by "
+                    f"{METRICS[metric].title}. Choose one metric for all. In a file, call the column test_score."
+                )
         ranked = sorted(entries, key=lambda name: -(scores[name].mean or 0))
         pairs = [
             (one, other, _are_paired(entries[one], entries[other])) for one, other in itertools.combinations(ranked, 2)
@@ -188,7 +195,11 @@ class Comparison:
                 ["test_score", "test_accuracy"] if self.metric == "accuracy" else ["test_score"], scores.to_dict()
             )
         variance = None if scores.sample is None else scores.sample.variance
-        return entry.to_dict() | {"node_margin": None if variance is None else variance.reach}
+        compared: dict[str, Any] = {}
+        if self.metric != entry.metric:
+            validation = entry.score(self.metric, entry.validating_part)
+            compared = {"metric": self.metric, "test_score": scores.to_dict(), "val_score": validation.to_dict()}
+        return entry.to_dict() | compared | {"node_margin": None if variance is None else variance.reach}
 
 
 def name_results(results: Sequence[Result]) -> dict[str, Result]:

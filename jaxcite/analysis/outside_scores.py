@@ -9,6 +9,7 @@ import polars as pl
 from jaxcite.data.tables.formats import read_table
 from jaxcite.data.tables.table_file import TableFile
 from jaxcite.errors import InputError, some_of
+from jaxcite.metrics import METRICS
 from jaxcite.results.statistics import Scores
 
 ACCURACY = ("test_accuracy", "test_acc", "accuracy_test", "acc_test", "test_score", "test", "accuracy", "acc", "score")
@@ -26,6 +27,7 @@ def read_scores(*paths: str | Path) -> dict[str, Scores]:
     A file needs a column such as `test_accuracy`, unless it has only one. A `model` column makes
     a row of the comparison for each of its values; otherwise the row is named after the file. With
     a `split` column, splits are the independent unit, as they are for jaxcite's own runs.
+    Scores by another metric go in a column `test_score`.
     """
     rows: dict[str, Scores] = {}
     for path in map(Path, paths):
@@ -57,8 +59,10 @@ def _read(table: TableFile, name: str) -> dict[str, Scores]:
             raise table.error(row, f"seed {seed} is there twice. Give one row for each run.")
         seen.add((model, split, seed))
     split_index = np.unique(splits, return_inverse=True)[1]
+    metric = METRICS["accuracy"] if "acc" in str(table.find(ACCURACY)).casefold() else None
     return {
-        str(model): Scores(scores[models == model], split_index[models == model]) for model in dict.fromkeys(models)
+        str(model): Scores(scores[models == model], split_index[models == model], None, metric)
+        for model in dict.fromkeys(models)
     }
 
 

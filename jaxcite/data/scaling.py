@@ -73,6 +73,8 @@ def fit_scaler(data: Dataset, scaling: Scaling, hidden: Int[np.ndarray, " hidden
     if encoding.vocabulary and (hidden is not None or len(words) > MAX_WORDS):
         words, factors = _vocabulary(x, encoding, fewest_nodes_a_word(data.num_nodes))
         steps += [Multiply(factors), UnitRows(words, np.array(2))]
+    elif encoding.vocabulary and scaling == "auto" and data.origin.copy_of:  # Its words may have been changed.
+        steps.append(UnitRows(words, np.array(2)))
     if encoding.categories:
         categories = categories[(x[:, categories] != 0).sum(axis=0) > 0]
     numbers = all_columns if data.encoding is None or encoding.ids else np.arange(encoding.numbers)

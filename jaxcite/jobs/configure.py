@@ -55,6 +55,8 @@ def ground_of(data: Dataset, options: Mapping[str, Any]) -> Ground:
     """`options` are a `Protocol`'s settings, except that `split` may be one or several `Split`s."""
     options = dict(options)
     given = not isinstance(options.get("split", ""), str)
+    if given and (options.get("train_per_class") or options.get("val_per_class")):
+        raise InputError("train_per_class and val_per_class draw splits, and so cannot go with a split that is given.")
     if given:
         data = dataclasses.replace(data, split=options.pop("split"))
     protocol = parse(Protocol, options).settled(data)

@@ -45,3 +45,8 @@ def traits_of(model: linen.Module) -> Traits:
     declared: dict[str, Any] = {name: getattr(model, name) for name in names if hasattr(model, name)}
     declared.setdefault("mixes_nodes", declared.get("hops") is None)
     return Traits(**declared)
+
+
+def may_use_direction(kind: type[linen.Module]) -> bool:
+    """From the class alone, before its fields are known."""
+    return bool(getattr(kind, "uses_direction", True)) and getattr(kind, "hops", None) != 0

@@ -30,7 +30,10 @@ def load_result(folder: str | Path, model: ModelLike | None = None) -> Result:
     unless it gives the saved predictions from the saved weights.
     """
     result = read_result(Path(folder), model)
-    if model is not None and (has_users_code(result.module) or type(result.module) is not MODELS.get(result.name)):
+    had_code = "model" in result.job.method.code
+    if model is not None and (
+        had_code or has_users_code(result.module) or type(result.module) is not MODELS.get(result.name)
+    ):
         _check_is_as_trained(Path(folder), result)
     return result
 
@@ -73,6 +76,8 @@ def _rebuilt(model: ModelLike, method: Method, classes: int) -> linen.Module:
     fields: dict[str, Any] = {key: kind if value == kind.__name__ else value for key, value in method.fields.items()}
     if method.model in MODELS and kind in fields.values():
         return build(MODELS[method.model], classes, fields)
+    if "model" in method.code and kind in MODELS.values():
+        raise InputError(f"This run was trained with code of your own. Pass that class, and not {kind.__name__}.")
     # A function was saved by its name alone, so the class's own stands.
     settable = [key for key, field in model_fields(kind).items() if not callable(field.default)]
     return build(kind, classes, {key: method.fields[key] for key in settable if key in method.fields})

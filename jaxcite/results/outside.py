@@ -5,17 +5,16 @@ from typing import Any
 import numpy as np
 
 from jaxcite.data.load import DataLike, as_dataset
-from jaxcite.data.protocol import Protocol
 from jaxcite.data.split import Split, SplitLike, each_split
-from jaxcite.declarations import parse
 from jaxcite.errors import InputError, check_choice
+from jaxcite.jobs.configure import ground_of
 from jaxcite.metrics import METRICS, Answers
 from jaxcite.results.statistics import Scores
 
 
 def draw_splits(data: DataLike, **options: Any) -> list[Split]:
     """The splits that `fit` takes with the same `split`, `splits`, `folds` and so on."""
-    return list(parse(Protocol, options).draw(as_dataset(data)))
+    return list(ground_of(as_dataset(data), options).splits)
 
 
 def score_predictions(

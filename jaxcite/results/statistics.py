@@ -77,12 +77,14 @@ class Scores:
     """A score for each run, NaN for one that diverged. A statistic that there are too few runs for is None.
 
     On one split the runs are independent. On several, runs that share a split are not, so the mean and
-    its standard error are those of the splits' means. Scores from elsewhere have no `sample`.
+    its standard error are those of the splits' means. Scores from elsewhere have no `sample`, and may not say
+    by which `metric` they are.
     """
 
     per_seed: Float[np.ndarray, " runs"]
     split: Int[np.ndarray, " runs"]
     sample: Sample | None = None
+    metric: Metric | None = None
 
     @classmethod
     def measured(
@@ -105,11 +107,11 @@ class Scores:
                 pull[nodes] += share * pulls
                 weight[nodes] += share * alike / alike.sum()
         if not sound.any():
-            return cls(scores, split_of_run)
+            return cls(scores, split_of_run, None, metric)
         used = [splits[index] for index in np.flatnonzero(sound).tolist()]
         separate = max(_side_by_side([getattr(split, name) for split in used], num_nodes) for name in ("train", part))
         sizes = int(np.count_nonzero(weight)), 1 / (weight**2).sum(), separate
-        return cls(scores, split_of_run, Sample(pull, *sizes, splits_fingerprint(splits)))
+        return cls(scores, split_of_run, Sample(pull, *sizes, splits_fingerprint(splits)), metric)
 
     @property
     def finite(self) -> Float[np.ndarray, " finite"]:
@@ -168,13 +170,13 @@ class Scores:
 
     @property
     def interval(self) -> Interval | None:
-        """The 95% interval for the score on other nodes of the graph; without a `sample`, `runs_interval`.
+        """The 95% interval for the score on other nodes of the graph; without a `sample`, that over runs.
 
         It is Clopper and Pearson's, for as many nodes as would give the variance (Korn & Graubard 1998). The
         nodes' share of that is at least a coin's, since a few nodes that all come out right show no spread.
         """
         if self.sample is None or self.mean is None:
-            return self.runs_interval
+            return self.runs_interval and (max(self.runs_interval[0], 0.0), min(self.runs_interval[1], 1.0))
         share, nodes = float(np.clip(self.mean, 0, 1)), self.sample.effective
         if coin := share * (1 - share):
             from_nodes = Variance(max(float((self.sample.pull**2).sum()), coin / nodes), np.inf)

@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import linen
+from jax.interpreters.partial_eval import dce_jaxpr
 from jaxtyping import Int
 
 from jaxcite.data.dataset import Dataset
@@ -33,7 +34,7 @@ class Findings(NamedTuple):
     """
     Attributes:
         fingerprint: A hash of how a user's model starts and what it computes, which changes when its code does.
-        loss_reads_all_nodes: Whether what it sows as `losses` would change if training were cropped.
+        loss_reads_all_nodes: Whether what it sows as `losses` depends on the graph, so that training may not crop it.
         traced: The float fields that it only computes with, so that one compilation serves any values.
     """
 
@@ -56,8 +57,9 @@ def check_model(
         return Findings(None, False, tuple(name for name, each in declarations(type(model)).items() if each.traced))
     features = scaled_features()
     whole = Layout(data.graph, features, use=use, differentiable=False).inputs()
-    loss_reads_all_nodes = _check_logits(model, data, features, use, nodes, whole)
-    return Findings(_fingerprint(model, whole), loss_reads_all_nodes, _traceable_fields(model, whole) if trace else ())
+    _check_logits(model, data, features, use, nodes, whole)
+    traced = _traceable_fields(model, whole) if trace else ()
+    return Findings(_fingerprint(model, whole), _loss_reads_nodes(model, whole), traced)
 
 
 def shapes_of_params(model: linen.Module, data: Dataset, features: HostFeatures, use: EdgeUse) -> Any:
@@ -88,11 +90,8 @@ def _check_logits(
     use: EdgeUse,
     nodes: Int[np.ndarray, " nodes"],
     whole: Inputs,
-) -> bool:
-    """Check their shape and, if the model declares `hops`, that cropping leaves them alone.
-
-    Returns whether cropping changes its sown losses.
-    """
+) -> None:
+    """Check their shape and, if the model declares `hops`, that cropping leaves them alone."""
     name, hops = type(model).__name__, traits_of(model).hops
     try:
         inspect.signature(model.__call__).bind("features", "graph", train=True)
@@ -128,17 +127,25 @@ def _check_logits(
                 "the layers of jaxcite.nn."
             )
         if hops is None:
-            return False
+            return
         targets = nodes[:PROBED_NODES]
         cropped = Layout(data.graph, features, [targets], hops, use=use, differentiable=False, always_crop=True)
         try:
-            *from_crop, loss_of_crop = map(np.asarray, logits(variables, cropped.inputs()))
+            *from_crop, _ = map(np.asarray, logits(variables, cropped.inputs()))
         except (TypeError, flax.errors.FlaxError) as error:
             raise _not_croppable(name, hops, f"it fails on the cropped graph ({error})") from error
-        *from_whole, loss_of_whole = map(np.asarray, logits(variables, whole))
+        *from_whole, _ = map(np.asarray, logits(variables, whole))
     if not all(_agree(one[targets], other[: len(targets)]) for one, other in zip(from_whole, from_crop, strict=True)):
         raise _not_croppable(name, hops, "its logits change when the graph is cropped to that many")
-    return not np.array_equal(loss_of_whole, loss_of_crop, equal_nan=True)
+
+
+def _loss_reads_nodes(model: linen.Module, whole: Inputs) -> bool:
+    """Judged by the program and not by its values, since a search may start a term's weight at zero."""
+    with numerics():
+        variables = jax.eval_shape(lambda inputs: _initial(model, inputs), whole)
+        program = jax.make_jaxpr(lambda inputs, variables: _both_modes(model, variables, inputs)[-1])(whole, variables)
+    _, is_read = dce_jaxpr(program.jaxpr, [True])
+    return any(is_read[: len(jax.tree.leaves(whole))])
 
 
 def _fingerprint(model: linen.Module, whole: Inputs) -> str:

@@ -68,7 +68,7 @@ LENS = Format(
     labels=("Fields of Study", "Source Title", "Publication Type"),
 )
 FORMATS = (SCOPUS, WEB_OF_SCIENCE, WEB_OF_SCIENCE_SHEET, LENS, OPENALEX, SEMANTIC_SCHOLAR)
-OPENALEX_ID = r"/W\d+$"
+OPENALEX_ID = r"(^|/)W\d+$"
 
 
 def format_of(table: TableFile) -> Format | None:

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from jaxcite.errors import InputError, quoted
 
 SUFFIXES = tuple(suffix + packed for suffix in (".json", ".jsonl", ".ndjson") for packed in ("", ".gz"))
 RECORDS_AT_ONCE = 2000
+WRAPPERS = ("results", "data", "citingPaper", "citedPaper")
+INVERTED_INDEX, PLACES_OF_WORD = "abstract_inverted_index", r":\s*\[[\d,\s]*\]"
 
 
 def read_records(path: Path, wanted: Sequence[str]) -> tuple[TableFile, Format | None]:
@@ -26,7 +29,7 @@ def read_records(path: Path, wanted: Sequence[str]) -> tuple[TableFile, Format |
         if not batches:
             known = next(filter(None, (_format_of(record) for _, record in batch)), None)
         fields = _fields(known, [record for _, record in batch], wanted)
-        columns = {field: [_cell(record, field) for _, record in batch] for field in fields}
+        columns = {field: [_encodable(_cell(record, field)) for _, record in batch] for field in fields}
         batches.append(pl.DataFrame(columns, dict.fromkeys(columns, pl.String)))
         places += [place for place, _ in batch]
     if not batches:
@@ -52,18 +55,23 @@ def _records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
             raise InputError(
                 f"{path}, line {place}: this is not JSON, or is cut short ({getattr(error, 'msg', '')})."
             ) from None
-        page = (
-            next((document[key] for key in ("results", "data") if key in document), [document])
-            if isinstance(document, dict)
-            else document
-        )
-        if not isinstance(page, list) or not all(isinstance(record, dict | None) for record in page):
+        page = _unwrapped(document)
+        if not all(isinstance(record, dict | None) for record in page):
             raise InputError(f"{path}, line {number or 1}: expected records of papers, not {quoted(line.strip())}.")
         for position, record in enumerate(page, 1):
             if record:  # Semantic Scholar answers null for a paper that it does not know.
                 yield f"line {number}" if record is document and number else f"record {position}", record
         if not number:
             return
+
+
+def _unwrapped(document: Any) -> list[Any]:
+    """The records in a page of results, in a list of such pages, or in Semantic Scholar's wrappers of citations."""
+    if isinstance(document, list):
+        return [record for item in document for record in _unwrapped(item)]
+    if isinstance(document, dict) and "id" not in document:
+        return next((_unwrapped(document[key]) for key in WRAPPERS if key in document), [document])
+    return [document]
 
 
 def _format_of(record: dict[str, Any]) -> Format | None:
@@ -76,16 +84,24 @@ def _fields(known: Format | None, records: list[dict[str, Any]], wanted: Sequenc
     if known is None:
         return list(dict.fromkeys([*(key for record in records for key in record), *wanted]))
     roles = known.id, known.doi, known.title, known.text, known.year, known.references, known.cited_by
-    return list(dict.fromkeys([*itertools.chain(*roles), *names.LABEL[:3], names.SPLIT[0], *wanted]))
+    return list(dict.fromkeys([*itertools.chain(*roles), *names.LABEL[:-2], names.SPLIT[0], *wanted]))
 
 
 def _cell(record: dict[str, Any], field: str) -> str | None:
-    if field == "abstract" and isinstance(index := record.get("abstract_inverted_index"), dict):
-        return " ".join([word if len(at) == 1 else " ".join([word] * len(at)) for word, at in index.items() if at])
+    if field == "abstract" and (index := record.get(INVERTED_INDEX)):
+        index = index.get("InvertedIndex", index) if isinstance(index, dict) else index
+        if isinstance(index, dict) and all(isinstance(at, list) for at in index.values()):
+            return " ".join([word if len(at) == 1 else " ".join([word] * len(at)) for word, at in index.items() if at])
+        return re.sub(PLACES_OF_WORD, " ", str(index))
     value = record[field] if field in record else _at(record, field.split("."))
     if isinstance(value, list):
         return "; ".join(filter(None, map(_text, value)))
     return _text(value)
+
+
+def _encodable(text: str | None) -> str | None:
+    """JSON can hold half of a character, as where a title was cut short within one."""
+    return text if text is None or text.isascii() else text.encode(errors="replace").decode()
 
 
 def _at(value: Any, path: Sequence[str]) -> Any:

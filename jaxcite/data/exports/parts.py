@@ -1,5 +1,6 @@
 """Reading a file of papers in whatever form it has, and joining the parts of one export."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -29,6 +30,9 @@ def read_papers(path: Path, columns: Columns, before: Columns) -> tuple[TableFil
     else:
         signatures = [each.signature[0] for each in FORMATS]
         table = read_table(path, [*named, *signatures, *names.ID, *names.LABEL, *names.SPLIT, *names.SOURCE])
+    if json_records.INVERTED_INDEX in table.cells.columns and table.find(["abstract"]) is None:  # Saved by pandas.
+        words = table.text(json_records.INVERTED_INDEX).str.replace_all(json_records.PLACES_OF_WORD, " ")
+        table = dataclasses.replace(table, cells=table.cells.with_columns(abstract=words))
     return table, format_of(table)
 
 
@@ -36,7 +40,7 @@ def looks_like_export(path: Path) -> bool:
     """From the start of a file alone, so that a folder's other files are not read."""
     if path.suffix.lower() == ".xlsx":
         return format_of(read_table(path, [each.signature[0] for each in FORMATS])) is not None
-    start = first_text(path)
+    start = first_text(path).replace("\0", "").lstrip("\ufffd")  # So that a part in UTF-16 is refused, not passed over.
     if path.name.lower().endswith(json_records.SUFFIXES):
         return bool(re.search(JSON_SIGNATURE, start))
     cells = {cell.strip('"\ufeff ').casefold() for line in start.splitlines()[:5] for cell in re.split("[,;\t]", line)}

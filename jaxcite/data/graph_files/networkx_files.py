@@ -1,19 +1,21 @@
 """networkx's graphs, and the files that it reads: GraphML, GEXF, GML and Pajek."""
 
+import dataclasses
+import re
 import zlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
+from jaxcite.data.tables import names
 from jaxcite.data.tables.formats import check_size, read_text
 from jaxcite.data.tables.source import Source
 from jaxcite.data.tables.table_file import table_from_frame
 from jaxcite.errors import InputError
 
 SUFFIXES = tuple(suffix + packed for suffix in (".graphml", ".gexf", ".gml", ".net", ".paj") for packed in ("", ".gz"))
-# What drawing programs add to a node. A group counts only as a whole, since `y` or `b` alone may be data.
-DRAWING = (("x", "y"), ("x", "y", "z"), ("x", "y", "size"), ("r", "g", "b"), ("x_fact", "y_fact"))
-ALWAYS_DRAWING = ("shape", "color", "viz", "graphics", "ic", "bc")
+DAMAGE = (ParseError, ValueError, LookupError, TypeError, StopIteration, EOFError, zlib.error)
 
 
 def source_of(graph: Any, name: str, id_column: str = "id", dropped: tuple[str, ...] = ()) -> Source:
@@ -37,40 +39,40 @@ def source_of(graph: Any, name: str, id_column: str = "id", dropped: tuple[str, 
     )
 
 
-def read_graph_file(path: Path) -> Source:
+def read_graph_file(path: Path, named: Collection[str]) -> Source:
+    """The attributes that are `named` by the user keep their names, and are never taken for part of a drawing."""
     import networkx as nx
 
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     check_size(path)
     try:
-        if kind in (".graphml", ".gexf"):
-            graph = nx.read_graphml(path) if kind == ".graphml" else nx.read_gexf(path)
-        elif kind == ".gml":  # Many a published file repeats an edge without saying that it may.
-            graph = nx.parse_gml(read_text(path).replace("[", "[ multigraph 1", 1), label=None)
-        else:
-            graph = nx.parse_pajek(read_text(path))
-    except (
-        nx.NetworkXError,
-        ParseError,
-        ValueError,
-        LookupError,
-        TypeError,
-        StopIteration,
-        EOFError,
-        zlib.error,
-    ) as error:
+        graph = _parsed(path, kind)
+    except (nx.NetworkXError, *DAMAGE) as error:
         raise InputError(f"Cannot read {path} as a {kind} file: {str(error)[:100]}") from None
     if kind == ".gml":  # Newman's files call the class `value`, on edges the weight, and a caption `label`.
-        _rename([values for _, values in graph.nodes(data=True)], "value", "class")
+        _rename([] if "value" in named else list(graph.nodes.values()), "value", "class")
         _rename([values for *_, values in graph.edges(data=True)], "value", "weight")
-    if kind in (".net", ".paj") and (partition := path.with_suffix(".clu")).is_file():
-        classes = [line.strip() for line in read_text(partition).splitlines() if line.strip() and line[0] not in "*%"]
-        if len(classes) != len(graph):
-            raise InputError(f"{partition} has {len(classes):,} classes, for {len(graph):,} nodes.")
-        nx.set_node_attributes(graph, dict(zip(graph, classes, strict=True)), "class")
-    attributes = {key for values in graph.nodes.values() for key in values}
-    drawing = [key for group in DRAWING if attributes.issuperset(group) for key in group]
-    return source_of(graph, str(path), dropped=(*drawing, *ALWAYS_DRAWING, "id"))
+    own_ids = nx.get_node_attributes(graph, "id")  # igraph numbers the nodes, and keeps their ids so.
+    if len(set(map(str, own_ids.values()))) == len(graph):
+        graph = nx.relabel_nodes(graph, own_ids)
+    drawing = names.drawing({key for values in graph.nodes.values() for key in values})
+    return dataclasses.replace(source_of(graph, str(path), dropped=(*drawing.difference(named), "id")), captions=True)
+
+
+def _parsed(path: Path, kind: str) -> Any:
+    import networkx as nx
+
+    from jaxcite.data.graph_files.pajek import parse_pajek
+
+    if kind in (".graphml", ".gexf"):
+        return nx.read_graphml(path) if kind == ".graphml" else nx.read_gexf(path)
+    if kind == ".gml":
+        # Many a published file repeats an edge without saying that it may. VOSviewer has keys like weight<Links>.
+        text = re.sub(r"(?m)^\s*graph\s*\[", r"\g<0> multigraph 1", read_text(path), count=1)
+        text = re.sub(r"(?m)^([ \t]*\w+<[^>\n]*)>", lambda key: re.sub(r"\W", "_", key[1].strip()), text)
+        return nx.parse_gml(text, label=None)
+    partition = path.with_suffix(".clu")
+    return parse_pajek(read_text(path), read_text(partition) if partition.is_file() else "")
 
 
 def _rename(rows: list[dict[str, Any]], old: str, new: str) -> None:

@@ -15,7 +15,9 @@ SPLIT_FILES = ("train", "valid", "test")
 
 
 def raw_folder(folder: Path) -> Path | None:
-    return next((each for each in (folder / "raw", folder) if _file(each, "edge") and _file(each, "node-label")), None)
+    return next(
+        (each for each in (folder / "raw", folder.resolve()) if _file(each, "edge") and _file(each, "node-label")), None
+    )
 
 
 def read_ogb(name: str, raw: Path) -> Dataset:

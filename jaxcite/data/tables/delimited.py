@@ -98,6 +98,8 @@ def _without_comments(text: str, known: set[str]) -> str:
 
     last, first = comments.rstrip().rpartition("\n")[2].lstrip("#% "), cells(body.partition("\n")[0].strip())
     is_header = len(cells(last)) == len(first) and not known.isdisjoint(cells(last)) and known.isdisjoint(first)
+    if not any(each in body.partition("\n")[0] for each in SEPARATORS):  # SNAP's comment may have a tab over spaces.
+        last = last.replace("\t", " ")
     return "\n" * (comments.count("\n") - 1) + (last if is_header else "") + "\n" + body
 
 

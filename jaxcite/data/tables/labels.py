@@ -36,8 +36,7 @@ def join_labels(labels: TableFile, ids: pl.Series, dois: pl.Series | None, colum
     if not labels.has_header and labels.cells.width >= 2:
         labels = labels.renamed(["id", "label", *labels.cells.columns[2:]])
     named = (labels.find([name]) for name in (columns.id_column or "id", *names.ID))
-    keys = list(dict.fromkeys(name for name in (*named, labels.cells.columns[0]) if name is not None))
-    keys = [name for name in keys if name and name != labels.find([columns.label_column or "label"])] or keys
+    keys = list(dict.fromkeys(name for name in named if name is not None)) or labels.cells.columns[:1]
     found = sorted((find_papers(labels.text(key), ids, dois) for key in keys), key=lambda rows: -(rows >= 0).sum())
     nodes = found[0]
     for rows in found[1:]:
@@ -47,15 +46,18 @@ def join_labels(labels: TableFile, ids: pl.Series, dois: pl.Series | None, colum
             f"None of the ids or DOIs in {labels.name} is a node's: column {keys[0]!r} begins "
             f"{some_of(labels.text(keys[0])[:2].to_list())}, and the nodes' ids {some_of(ids[:2].to_list())}."
         )
-    rest = labels.without(keys)
+    rest = labels.without([*keys, labels.find(names.ROW_NUMBER)])
     if rest.cells.width == 1:
         rest = rest if rest.find([columns.label_column or ""]) else rest.renamed(["label"])
     row_of_node = np.full(len(ids), -1)
-    row_of_node[nodes[nodes >= 0][::-1]] = np.flatnonzero(nodes >= 0)[::-1]
-    if (name := rest.find([columns.label_column] if columns.label_column else names.LABEL)) is not None:
+    name = rest.find([columns.label_column] if columns.label_column else names.LABEL)
+    is_filled = np.ones(len(nodes), bool) if name is None else rest.cells[name].is_not_null().to_numpy()
+    for rows in (np.flatnonzero(nodes >= 0), np.flatnonzero((nodes >= 0) & is_filled)):  # A label wins over a blank.
+        row_of_node[nodes[rows[::-1]]] = rows[::-1]
+    if name is not None:
         written, first = rest.text(name), row_of_node[np.maximum(nodes, 0)]
         rest.refuse_any(
-            pl.Series(nodes >= 0) & written.ne_missing(written.gather(np.maximum(first, 0))),
+            pl.Series((nodes >= 0) & is_filled) & written.ne_missing(written.gather(np.maximum(first, 0))),
             lambda row: f"this paper has another label on {rest.place(int(first[row]))}. Keep one of them.",
         )
     return Joined(rest.at_rows(row_of_node), int((nodes < 0).sum()))

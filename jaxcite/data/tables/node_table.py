@@ -1,6 +1,7 @@
 """The table of nodes: which column has which role, and their ids, labels, split and features."""
 
 import dataclasses
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -165,6 +166,10 @@ class NodeTable:
         """The columns that may yet get a role. What was a feature in training is one still, whatever its name."""
         return self.table.without([*self.roles, *(self.table.find([name]) for name in self._encoding.columns)])
 
+    @cached_property
+    def _drawing(self) -> set[str]:
+        return names.drawing(set(map(plain_name, self.table.cells.columns)))
+
     def _assign(self, option: str, column: str, role: str, *, own: bool = True) -> None:
         self.columns = dataclasses.replace(self.columns, **{option: column})  # type: ignore[arg-type]
         if own:
@@ -206,11 +211,19 @@ class NodeTable:
             return table.column(None, self._before.label_column, *names.LABEL)
         found = [name for usual in (*names.LABEL, *names.CLUSTER) if (name := table.find([usual])) is not None]
         found = [name for name in found if not table.text(name).equals(self.ids, check_names=False)]
-        if column := next((name for name in found if could_be_labels(table.text(name))), None):
-            return column
+        if any(plain_name(name) in names.CLUSTER for name in found):  # A drawing, in which `y` is a place.
+            found = [name for name in found if plain_name(name) not in self._drawing]
         usual = [name for name in found if plain_name(name) in names.LABEL]
-        if usual and table.text(usual[0]).drop_nulls().n_unique() < 2 and plain_name(usual[0]) != "labels":
+        # Labelling has only begun, and no other column may stand in. Gephi alone leaves `Label` blank as a caption.
+        is_begun = usual and table.text(usual[0]).drop_nulls().n_unique() < 2 and plain_name(usual[0]) != "labels"
+        if is_begun and not table.find(names.CLUSTER[:1]):
             return usual[0]
+        fitting = [name for name in found if could_be_labels(table.text(name))]
+        is_drawn = self._drawing or self._source.captions or table.find(names.CLUSTER[:1])
+        if is_drawn and len(fitting) > 1 and plain_name(fitting[0]) == "label":
+            return min(fitting[:2], key=lambda name: table.cells[name].n_unique())
+        if fitting:
+            return fitting[0]
         known = self._source.format
         could = [name for name in known.labels if table.find([name]) or "." in name] if known else table.cells.columns
         passed_over = f" Column {usual[0]!r} has one value, or nearly all of its values differ." if usual else ""
@@ -232,6 +245,8 @@ class NodeTable:
             return "it is a copy of the id"
         if self._source.labels is not None and words in names.LABEL and could_be_labels(table.text(name)):
             return "it looks like labels, and those come from another table"
+        if words in self._drawing and plain_name(str(self.columns.label_column)) in names.CLUSTER:
+            return "it is part of a drawing of the clusters that are the labels"
         alike = likeness(column, self.labels, self._written_labels)
         if is_copy(column, alike, self.labels, (*names.LABEL, plain_name(str(self.columns.label_column)))):
             return "it gives the labels away"

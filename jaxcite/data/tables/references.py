@@ -71,7 +71,9 @@ def _separator(cells: pl.Series, papers: Papers) -> str:
     """The one that brings out the most ids and DOIs of the table, in the rows that are sampled."""
     filled = cells.drop_nulls()
     sample = filled.gather_every(1 + len(filled) // SAMPLED_CELLS)
-    present = [separator for separator in SEPARATORS if sample.str.contains(separator).any()] or [SEPARATORS[0]]
+    is_prose = sample.str.contains(r"\w +\w").any() and sample.str.contains(",").any()  # A word may look like an id.
+    possible = SEPARATORS[:3] if is_prose else SEPARATORS
+    present = [separator for separator in possible if sample.str.contains(separator).any()] or [SEPARATORS[0]]
     if present[0] == SEPARATORS[0] or len(present) == 1:
         return present[0]
 
@@ -100,7 +102,9 @@ def _rows_by_title(references: pl.Series, titles: pl.Series, dois: pl.Series | N
     usable = keys.filter(keys.str.len_chars() >= SHORTEST_TITLE + 2).unique()
     if usable.is_empty():
         return np.full(len(references), -1)
-    found = _bounded(references).str.extract_many(usable.to_list(), overlapping=True)
+    # What a volume or pages follow is a journal, which may be called as a paper is.
+    without_journal = _bounded(references).str.replace_all(rf"[^{BOUNDARY}]+{BOUNDARY}(\d{{1,3}}|pp|vol){BOUNDARY}", "")
+    found = without_journal.str.extract_many(usable.to_list(), overlapping=True)
     longest = found.list.eval(pl.element().sort_by(pl.element().str.len_chars())).list.last()
     rows = rows_by(longest, keys)
     if dois is not None:
@@ -111,6 +115,6 @@ def _rows_by_title(references: pl.Series, titles: pl.Series, dois: pl.Series | N
 
 def _bounded(texts: pl.Series) -> pl.Series:
     """Letters and digits alone, with a mark at both ends and wherever a clause may end."""
-    folded = texts.str.normalize("NFKD").str.to_lowercase().str.replace_all(r'[,.;:?!()\[\]"“”]', BOUNDARY)
+    folded = texts.str.normalize("NFKD").str.to_lowercase().str.replace_all(r'[,.;?!()\[\]"“”]', BOUNDARY)
     bare = BOUNDARY + folded.str.replace_all(rf"[^\p{{L}}\p{{N}}{BOUNDARY}]+", "") + BOUNDARY
     return bare.str.replace_all(f"{BOUNDARY}+", BOUNDARY)

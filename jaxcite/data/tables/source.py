@@ -51,6 +51,7 @@ class Source:
     Attributes:
         nodes: None where the nodes are just the ends of the edges.
         labels: A table of ids and labels, to join.
+        captions: Whether a column `label` may hold the captions of a drawing.
     """
 
     nodes: TableFile | None
@@ -59,4 +60,5 @@ class Source:
     labels: TableFile | None = None
     listed: ListedFeatures | None = None
     undirected: bool = False
+    captions: bool = False
     notes: list[str] = field(default_factory=list)
