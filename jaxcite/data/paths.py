@@ -1,4 +1,4 @@
-"""From a path to a data set: telling what a file or a folder holds, and which file has which role."""
+"""From a path to a data set: telling what a file or a folder holds, and calling its reader."""
 
 import dataclasses
 import re
@@ -9,10 +9,21 @@ import polars as pl
 
 from jaxcite.data.columns import Columns
 from jaxcite.data.dataset import Dataset
-from jaxcite.data.exports import json_records
 from jaxcite.data.exports.parts import joined, looks_like_export, read_papers
+from jaxcite.data.file_names import (
+    NOT_DATA,
+    OWN_FILES,
+    TABLES,
+    by_words,
+    files_of,
+    located,
+    named_outright,
+    role_of,
+    unclear,
+    words_of,
+)
 from jaxcite.data.graph_files import linqs, networkx_files, ogb
-from jaxcite.data.tables import formats, names
+from jaxcite.data.tables import names
 from jaxcite.data.tables.assembly import assemble
 from jaxcite.data.tables.formats import read_table
 from jaxcite.data.tables.keys import DOI, find_papers
@@ -20,18 +31,6 @@ from jaxcite.data.tables.source import Source
 from jaxcite.data.tables.table_file import TableFile, plain_name
 from jaxcite.data.tables.third_table import with_features
 from jaxcite.errors import InputError, some_of
-
-TABLES = (*formats.SUFFIXES, *json_records.SUFFIXES)
-# A word in a file's name says what it is. A file takes the first role that fits, so `node_features` are features.
-WORDS = {
-    "edges": ("edges", "edge", "edgelist", "links", "citations", "cites", "relationships", "references", "network"),
-    "features": ("features", "feature", "feats", "feat", "embeddings"),
-    "labels": ("labels", "label", "classes", "target", "targets"),
-    "nodes": ("nodes", "node", "papers", "vertices", "articles", "documents", "works", "publications"),
-}
-NOT_DATA = ("readme", "license", "predictions", "review", "expected")
-OWN_FILES = ("run.json", "search.json")
-FLAGS = {"nodes": "--nodes-file", "edges": "--edges-file", "features": "--features-file", "labels": "--labels"}
 
 
 def read_path(name: str, path: Path, columns: Columns, like: Dataset | None) -> Dataset:
@@ -41,7 +40,7 @@ def read_path(name: str, path: Path, columns: Columns, like: Dataset | None) -> 
         return ogb.read_ogb(name, raw)
     before = like.origin.columns if like else Columns()
     given = {"nodes": columns.nodes_file, "edges": columns.edges_file, "features": columns.features_file}
-    roles = {role: _located(path, file) for role, file in (given | {"labels": columns.labels}).items() if file}
+    roles = {role: located(path, file) for role, file in (given | {"labels": columns.labels}).items() if file}
     if path.is_dir():
         source, roles = _in_folder(path, roles, columns, before)
     else:
@@ -54,17 +53,6 @@ def read_path(name: str, path: Path, columns: Columns, like: Dataset | None) -> 
         known = [*columns.named_in_nodes(), *names.ID, *names.LABEL]
         source = dataclasses.replace(source, labels=read_table(roles["labels"], known, _names_a_node(source, columns)))
     return assemble(name, source, columns, like)
-
-
-def _located(beside: Path, file: str) -> Path:
-    """A file that a flag names, by its own path or by its name in the data's folder."""
-    folder, path = beside if beside.is_dir() else beside.parent, Path(file).expanduser()
-    found = next((each for each in (path, folder / path) if each.is_file()), None)
-    if found is None:
-        raise InputError(
-            f"There is no file {file}. {folder} holds {some_of([each.name for each in _files_of(folder)], 20)}."
-        )
-    return found
 
 
 def _one_file(path: Path, has_edges: bool, columns: Columns, before: Columns) -> Source:
@@ -89,22 +77,22 @@ def _in_folder(
     folder: Path, given: dict[str, Path], columns: Columns, before: Columns
 ) -> tuple[Source, dict[str, Path]]:
     """What the folder's nodes come from, and its other files by their roles."""
-    files = [file for file in _files_of(folder) if not any(file.samefile(each) for each in given.values())]
+    files = [file for file in files_of(folder) if not any(file.samefile(each) for each in given.values())]
     tables = [file for file in files if file.name.lower().endswith(TABLES) and file.name not in OWN_FILES]
     parts = [] if "nodes" in given else list(filter(looks_like_export, tables))
-    tables = [file for file in tables if file in parts or _words(file)[0] not in NOT_DATA]
-    roles = {role: file for role in ("nodes", "edges") if (file := _named_outright(folder, role, tables))} | given
+    tables = [file for file in tables if file in parts or words_of(file)[0] not in NOT_DATA]
+    roles = {role: file for role in ("nodes", "edges") if (file := named_outright(folder, role, tables))} | given
     if "nodes" not in roles and (source := _in_a_format_of_its_own(folder, files, parts, columns, before)):
         return _with_tables_beside(source, [file for file in tables if file not in parts], roles, columns)
-    roles = _by_words(folder, [file for file in tables if file not in roles.values()], roles)
+    roles = by_words(folder, [file for file in tables if file not in roles.values()], roles)
     if "nodes" not in roles and "edges" in roles:
         return Source(None), roles
     if "nodes" not in roles:
-        raise _unclear(folder, "no table of nodes")
+        raise unclear(folder, "no table of nodes")
     source = _one_file(roles["nodes"], True, columns, before)
     assert source.nodes is not None
     if "edges" not in roles and not (source.format or columns.references_column or source.nodes.find(names.REFERENCES)):
-        raise _unclear(folder, "no table of edges, and its nodes have no column of references (--references-column)")
+        raise unclear(folder, "no table of edges, and its nodes have no column of references (--references-column)")
     has_own_labels = _has_labels(source.nodes, columns)
     return source, {
         role: file for role, file in roles.items() if role != "labels" or role in given or not has_own_labels
@@ -126,7 +114,7 @@ def _with_tables_beside(
     }
     roles = dict(known)
     for role in filter(lacks.get, lacks):
-        if len(found := [file for file in tables if _role_of(file) == role]) == 1:
+        if len(found := [file for file in tables if role_of(file) == role]) == 1:
             roles.setdefault(role, found[0])
     if unread := [file.name for file in tables if file not in roles.values()]:
         source = dataclasses.replace(source, notes=[*source.notes, f"Not read: {some_of(unread)}."])
@@ -155,39 +143,6 @@ def _in_a_format_of_its_own(
     return None if graph is None else networkx_files.read_graph_file(graph, columns.named_in_nodes())
 
 
-def _named_outright(folder: Path, role: str, tables: Sequence[Path]) -> Path | None:
-    endings = tuple(role + suffix for suffix in TABLES)
-    found = [file for file in tables if file.name.lower().endswith(endings)]
-    found = [file for file in found if file.name.lower() in endings] or found
-    if len(found) > 1:
-        raise _unclear(folder, f"more than one table of {role}")
-    return next(iter(found), None)
-
-
-def _by_words(folder: Path, tables: Sequence[Path], known: dict[str, Path]) -> dict[str, Path]:
-    """The roles that are still open, for the files whose names make them plain."""
-    roles = dict(known)
-    for role in [role for role in WORDS if role not in known]:
-        found = [file for file in tables if _role_of(file) == role]
-        if len(found) > 1:
-            raise _unclear(folder, f"more than one table of {role}")
-        if found:
-            roles[role] = found[0]
-    nameless = [file for file in tables if _role_of(file) is None]
-    if len(nameless) == 1 and not ("nodes" in roles and "edges" in roles):  # It can only be what is lacking.
-        roles["nodes" if "edges" in roles or not roles else "edges"] = nameless[0]
-    if "nodes" not in roles and "labels" in roles and "labels" not in known and "features" in roles:
-        roles["nodes"] = roles.pop("labels")
-    return roles
-
-
-def _role_of(file: Path) -> str | None:
-    words = set(_words(file))
-    if words & set(WORDS["features"]) and words & set(WORDS["labels"]):
-        return "nodes"
-    return next((role for role, usual in WORDS.items() if words & set(usual)), None)
-
-
 def _edge_table(path: Path, source: Source, columns: Columns, before: Columns) -> TableFile:
     ends = [end for each in (columns, before) for end in (each.source_column, each.target_column) if end]
     return read_table(path, [*ends, *names.SOURCE, *names.TARGET], _names_a_node(source, columns))
@@ -206,16 +161,3 @@ def _names_a_node(source: Source, columns: Columns) -> Callable[[list[str]], boo
         return cells.str.contains(DOI).any() or any((found >= 0).any() for found in rows)
 
     return check
-
-
-def _unclear(folder: Path, problem: str) -> InputError:
-    listed = some_of([file.name for file in _files_of(folder)], 20) or "nothing"
-    return InputError(f"{folder} has {problem}. It holds {listed}. Name the files with {', '.join(FLAGS.values())}.")
-
-
-def _files_of(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.iterdir() if file.is_file() and not file.name.startswith((".", "~$")))
-
-
-def _words(file: Path) -> list[str]:
-    return re.findall(r"[^\W\d_]+", file.name.lower()) or [""]
