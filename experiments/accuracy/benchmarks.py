@@ -63,7 +63,7 @@ def under_shchur(experiment: Experiment, name: str) -> dict[str, Any]:
 def few_runs(data: jaxcite.Dataset) -> dict[str, int]:
     """Ten runs on a small graph, two on a large one and one on the densest: over its own splits if it has several."""
     count = 10 if data.num_nodes < SMALL_NODES else 2 if data.graph.num_edges < MANY_EDGES else 1
-    return {"splits": count} if len(data.splits) > 1 else {"seeds": count}
+    return {"splits": count, "seeds": 1} if len(data.splits) > 1 else {"seeds": count}
 
 
 def under_default(experiment: Experiment, model: str, name: str, **options: Any) -> dict[str, Any]:

@@ -75,6 +75,7 @@ ROUNDS = [
         shared=True,
     ),
     Round("agnn", SMALL[:3], grid(dropout=[0.5, 0.7], window=[1, 4])),
+    Round("agnn", (*SMALL[:4], "amazon-photo"), grid(dropout=[0.7, by_labels(3.0, -0.3)])),
     Round("resgnn", FOR_RESIDUAL, grid(dropout=[0.2, by_labels(2.7, -0.3)])),
 ]
 
