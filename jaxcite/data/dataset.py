@@ -256,12 +256,12 @@ def _checked_features(features: Any, num_nodes: int) -> sp.csr_array | np.ndarra
         )
     with np.errstate(over="ignore"):
         x = x.astype(np.float32)
-    if not np.isfinite(x.tocsr().data if sp.issparse(x) else x).all():
+    values = x.tocsr().data if sp.issparse(x) else x
+    if not np.isfinite(values).all():
         entries = sp.coo_array(x)
         bad = np.flatnonzero(~np.isfinite(entries.data))[0]
         raise InputError(f"Feature {entries.col[bad]} of node {entries.row[bad]} is {entries.data[bad]}.")
-    stored = x.count_nonzero() if sp.issparse(x) else np.count_nonzero(x)
-    if stored >= SPARSE_BELOW * x.shape[0] * x.shape[1]:
+    if np.count_nonzero(values) >= SPARSE_BELOW * x.shape[0] * x.shape[1]:
         return x.toarray() if sp.issparse(x) else np.ascontiguousarray(x)
     x = sp.csr_array(x)
     x.sum_duplicates()
