@@ -51,8 +51,8 @@ class Citations:
         """Without direction. Two papers that cite each other keep the larger weight, and each its own features."""
         weight, features = self.weight, self.features
         if weight is not None:
-            own, back = np.where(self.cites, weight, -np.inf), np.where(self.cites, weight, -np.inf)[reverse]
-            weight = np.maximum(own, back)
+            own = np.where(self.cites, weight, -np.inf)
+            weight = np.maximum(own, own[reverse])
         if features is not None:
             features = np.where(self.cites[:, None], features, features[reverse])
         return type(self)(np.ones_like(self.cites), weight, features)

@@ -110,7 +110,7 @@ def _check_logits(
     @jax.jit
     def logits(variables: Any, inputs: Inputs) -> list[Any]:
         with linen.intercept_methods(_skip_linen_dropout):
-            return _both_modes(model, variables, inputs)
+            return _both_modes(model, variables, inputs)[:2]
 
     with numerics():
         with linen.intercept_methods(_skip_linen_dropout):
@@ -131,10 +131,10 @@ def _check_logits(
         targets = nodes[:PROBED_NODES]
         cropped = Layout(data.graph, features, [targets], hops, use=use, differentiable=False, always_crop=True)
         try:
-            *from_crop, _ = map(np.asarray, logits(variables, cropped.inputs()))
+            from_crop = jax.device_get(logits(variables, cropped.inputs()))
         except (TypeError, flax.errors.FlaxError) as error:
             raise _not_croppable(name, hops, f"it fails on the cropped graph ({error})") from error
-        *from_whole, _ = map(np.asarray, logits(variables, whole))
+        from_whole = jax.device_get(logits(variables, whole))
     if not all(_agree(one[targets], other[: len(targets)]) for one, other in zip(from_whole, from_crop, strict=True)):
         raise _not_croppable(name, hops, "its logits change when the graph is cropped to that many")
 

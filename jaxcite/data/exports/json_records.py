@@ -20,6 +20,8 @@ SUFFIXES = tuple(suffix + packed for suffix in (".json", ".jsonl", ".ndjson") fo
 RECORDS_AT_ONCE = 2000
 WRAPPERS = ("results", "data", "citingPaper", "citedPaper")
 INVERTED_INDEX, PLACES_OF_WORD = "abstract_inverted_index", r":\s*\[[\d,\s]*\]"
+OPENALEX_KEYS = ("referenced_works", INVERTED_INDEX, "publication_year")
+SIGNATURE = rf'"(paperId|{"|".join(OPENALEX_KEYS)})"\s*:'
 
 
 def read_records(path: Path, wanted: Sequence[str]) -> tuple[TableFile, Format | None]:
@@ -77,7 +79,7 @@ def _unwrapped(document: Any) -> list[Any]:
 def _format_of(record: dict[str, Any]) -> Format | None:
     if "paperId" in record:
         return SEMANTIC_SCHOLAR
-    return OPENALEX if record.keys() & {"referenced_works", "abstract_inverted_index", "publication_year"} else None
+    return OPENALEX if record.keys() & OPENALEX_KEYS else None
 
 
 def _fields(known: Format | None, records: list[dict[str, Any]], wanted: Sequence[str]) -> list[str]:

@@ -17,8 +17,6 @@ from jaxcite.data.tables.source import Format, Source
 from jaxcite.data.tables.table_file import TableFile
 from jaxcite.errors import InputError
 
-JSON_SIGNATURE = r'"(paperId|referenced_works|abstract_inverted_index|publication_year)"\s*:'
-
 
 def read_papers(path: Path, columns: Columns, before: Columns) -> tuple[TableFile, Format | None]:
     """A table of nodes, and the export's format if it is one."""
@@ -42,7 +40,7 @@ def looks_like_export(path: Path) -> bool:
         return format_of(read_table(path, [each.signature[0] for each in FORMATS])) is not None
     start = first_text(path).replace("\0", "").lstrip("\ufffd")  # So that a part in UTF-16 is refused, not passed over.
     if path.name.lower().endswith(json_records.SUFFIXES):
-        return bool(re.search(JSON_SIGNATURE, start))
+        return bool(re.search(json_records.SIGNATURE, start))
     cells = {cell.strip('"\ufeff ').casefold() for line in start.splitlines()[:5] for cell in re.split("[,;\t]", line)}
     has_signature = any(cells.issuperset(map(str.casefold, each.signature)) for each in FORMATS)
     return has_signature or bool(re.match(tagged_text.SIGNATURE, start))
