@@ -31,7 +31,9 @@ class Experiment:
     With `--quick` it takes tiny runs on Cora through every step, and leaves the result file alone.
     """
 
-    def __init__(self, name: str, description: str | None, **options: dict[str, Any]) -> None:
+    def __init__(
+        self, name: str | Callable[[argparse.Namespace], str], description: str | None, **options: dict[str, Any]
+    ) -> None:
         parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
         parser.add_argument("--quick", action="store_true", help="check that the script works, and no more")
         parser.add_argument("--results", type=Path, help="the file of cells to add to")
@@ -40,6 +42,7 @@ class Experiment:
         self.args = parser.parse_args()
         self.quick: bool = self.args.quick
         self.datasets = DATASETS[:1] if self.quick else DATASETS
+        name = name if isinstance(name, str) else name(self.args)
         self._scratch = tempfile.TemporaryDirectory()
         self._path = self.args.results or (Path(self._scratch.name) if self.quick else RESULTS) / f"{name}.json"
         self.cells: Cells = json.loads(self._path.read_text(encoding="utf-8")) if self._path.exists() else {}

@@ -14,6 +14,7 @@ from .data.synthetic import synthetic as synthetic
 from .data.tables.assembly import from_frames as from_frames
 from .declarations import setting as setting
 from .errors import InputError as InputError
+from .fitting import compile_for as compile_for
 from .fitting import fit as fit
 from .fitting import fit_all as fit_all
 from .graph.graph import Graph as Graph

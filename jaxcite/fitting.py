@@ -21,6 +21,7 @@ from jaxcite.jobs.job import MAX_RUNS, Job, Method, Repeats, fingerprints
 from jaxcite.jobs.models import ModelLike, model_class, model_fields, model_name
 from jaxcite.nn.registry import MODELS
 from jaxcite.nn.traits import may_use_direction
+from jaxcite.ops import backend
 from jaxcite.progress import progress_bar
 from jaxcite.recipes.recipe import RecipeLike
 from jaxcite.results.disk.checkpoint import Checkpoint
@@ -125,6 +126,28 @@ def fit_all(
     if not isinstance(models, Mapping):
         return [result for _, result in results]
     return dict(results) if on_one else {name: [each for owner, each in results if owner == name] for name in variants}
+
+
+def compile_for(
+    devices: Sequence[Any], memory: int, model: ModelLike, data: DataLike, **options: Any
+) -> dict[str, jax.stages.Compiled]:
+    """The programs that `fit` would run on devices that this machine need not have, to read the compiler's counts.
+
+    Args:
+        devices: Such as those of a topology from `jax.experimental.topologies`.
+        memory: The bytes that each has.
+        **options: `fit`'s.
+
+    Returns:
+        `start`, which draws the weights of a batch of runs; `advance`, a loop over epochs; and `predict`.
+    """
+    order = _order(model, data, **options)
+    runs = len(order.checked.splits) * len(order.job.repeats.each_seed())
+    before = backend.described.set(backend.Described(devices, memory))
+    try:
+        return compile_sweep(prepare(order.checked), runs, order.batch_size).programs._asdict()
+    finally:
+        backend.described.reset(before)
 
 
 class _Order(NamedTuple):

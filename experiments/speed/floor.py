@@ -32,6 +32,16 @@ def work_of_an_epoch(model: str, data: jaxcite.Dataset) -> dict[str, float]:
     return {"operations": float(operations), "bytes": float(moved)}
 
 
+def products_of_resgnn(data: jaxcite.Dataset, layers: int, width: int) -> float:
+    """The operations of an epoch's dense products, each on no more rows than its part of the split depends on."""
+    operations = 0
+    for nodes, passes in ((data.splits[0].train, 3), (data.splits[0].val, 1)):
+        within = data.graph.receptive_field(nodes, layers)[1]
+        first = min(passes, 2) * within[-1] * data.num_features  # The features need no gradient.
+        operations += 2 * width * (first + passes * (2 * width * sum(within[:-1]) + within[0] * data.num_classes))
+    return float(operations)
+
+
 def rates_of_this_cpu() -> dict[str, float]:
     """Operations a second in a large dense product, and bytes a second in copies that fit the last cache."""
     square, product = jnp.ones((2048, 2048)), jax.jit(jnp.dot)

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from experiments.harness import Experiment
-from experiments.speed.timing import timed_command
+from experiments.speed.timing import keep_to_the_cpu, timed_command
 
 SIZES = (
     ("gat", 17_000, 120_000),
@@ -73,6 +73,7 @@ def loading(kind: str, nodes: int) -> dict[str, Any]:
 
 
 def main() -> None:
+    keep_to_the_cpu()
     experiment = Experiment("scale", __doc__)
     for model, nodes, edges in [("gcn", 2000, 14_000)] if experiment.quick else SIZES:
         data = f"synthetic:nodes={nodes},edges={edges},train={nodes // 2},hubs=true,dense=true,features=128,classes=40"

@@ -3,9 +3,9 @@
 from typing import Any
 
 from experiments.harness import Experiment
-from experiments.speed.timing import timed_command
+from experiments.speed.timing import keep_to_the_cpu, timed_command
 
-RECIPES = ("default", "pyg")
+RECIPES = ("default",)
 TRIALS, SEEDS = 200, 5
 DEPTHS = {"gcnii": (8, 64), "gcn": (8, 64), "gat": (8, 64), "agnn": (8, 64), "appnp": (10, 100)}
 
@@ -20,8 +20,9 @@ def search_and_sweep(recipe: str, quick: bool) -> dict[str, Any]:
 
 
 def main() -> None:
+    keep_to_the_cpu()
     experiment = Experiment("search_speed", __doc__)
-    for recipe in RECIPES[:1] if experiment.quick else RECIPES:
+    for recipe in RECIPES:
         experiment.cell(recipe, search_and_sweep, recipe, experiment.quick)
     for model, depths in {} if experiment.quick else DEPTHS.items():
         for layers in depths:

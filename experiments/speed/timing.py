@@ -8,8 +8,16 @@ import tempfile
 import time
 from typing import Any
 
+import jax
 
-def timed_command(line: str, python: str = sys.executable, cache: str | None = None) -> dict[str, Any]:
+
+def keep_to_the_cpu() -> None:
+    """In this process and those that it starts, also on a machine that has a GPU."""
+    os.environ["JAX_PLATFORMS"] = "cpu"
+    jax.config.update("jax_platforms", "cpu")
+
+
+def timed_command(line: str, cache: str | None = None) -> dict[str, Any]:
     """Run `jaxcite LINE`, with an empty compilation cache unless one is given. Peak memory is in GiB."""
     with tempfile.TemporaryDirectory() as empty:
         environment = os.environ | {
@@ -17,7 +25,7 @@ def timed_command(line: str, python: str = sys.executable, cache: str | None = N
             "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
         }
         start = time.perf_counter()
-        command = [python, "-m", "jaxcite", *line.split()]
+        command = [sys.executable, "-m", "jaxcite", *line.split()]
         with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as process:
             output = process.stdout and process.stdout.read()
             _, status, usage = os.wait4(process.pid, 0)

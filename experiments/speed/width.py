@@ -17,7 +17,7 @@ import scipy.sparse as sp
 import jaxcite
 from experiments.harness import Experiment
 from experiments.peer.call import TORCH_PYTHON, pyg_seconds_an_epoch
-from experiments.speed.timing import cores, timed_command
+from experiments.speed.timing import cores, keep_to_the_cpu, timed_command
 
 CASES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "one seed": ("gcn", "cora", {"seeds": 1}),
@@ -77,6 +77,7 @@ def around_training(quick: bool) -> dict[str, float]:
 
 
 def main() -> None:
+    keep_to_the_cpu()
     experiment = Experiment("width", __doc__, torch_python=TORCH_PYTHON)
     for name in ["one seed"] if experiment.quick else CASES:
         experiment.cell(name, side_by_side, experiment, *CASES[name])

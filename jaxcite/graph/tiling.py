@@ -28,7 +28,7 @@ class Block(NamedTuple):
         return type(self)(self.entries[rows])
 
     def columns(self, columns: Int[np.ndarray, " columns"]) -> Self:
-        return type(self)(self.entries[:, columns])
+        return type(self)(self.entries[:, columns].sorted_indices())
 
     def lengths(self) -> tuple[Int[np.ndarray, " rows"], Int[np.ndarray, " columns"]]:
         """The entries in each row, and in each column."""
@@ -108,8 +108,12 @@ def _cut(entries: sp.csr_array, shape: TileShape) -> _Cut:
     overflow = _tiles_of_rows(np.diff(entries.indptr), shape.slots) - 1
     later_row = np.repeat(rows, overflow)
     later_rank = 1 + np.arange(len(later_row)) - (np.cumsum(overflow) - overflow)[later_row]
-    row, rank = np.r_[rows, later_row], np.r_[np.zeros_like(rows), later_rank]
-    first = (entries.indptr[row] + shape.slots * rank).astype(np.int32)
+    later_first = entries.indptr[later_row] + shape.slots * later_rank
+    # Tiles that read the same columns come together, while those are in cache. Where rows outnumber columns,
+    # their rank does that well enough, and lets the rows rise.
+    is_tall = entries.shape[0] > entries.shape[1]
+    order = np.argsort(later_rank if is_tall else entries.indices[later_first], kind="stable")
+    row, first = np.r_[rows, later_row[order]], np.r_[entries.indptr[:-1], later_first[order]].astype(np.int32)
     place = first + np.arange(shape.slots, dtype=np.int32)[:, None]
     filled = place < entries.indptr[row + 1]
     # A spare slot repeats its tile's first column, which is in cache by then. An empty last row has

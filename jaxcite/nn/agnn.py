@@ -16,6 +16,7 @@ from jaxcite.nn import fields
 from jaxcite.nn.dense import Dense
 from jaxcite.nn.depth import Repeated, hops_if_shallow
 from jaxcite.nn.dropout import Dropout
+from jaxcite.ops.dense import squared_norms
 
 
 class AGNNConv(nn.Module):
@@ -34,7 +35,7 @@ class AGNNConv(nn.Module):
         else:
             beta = self.fixed_beta or self.param("beta", nn.initializers.ones, ())
             # Guard the squared norm: the norm itself has no finite gradient at an all-zero row.
-            unit = h * jax.lax.rsqrt(jnp.maximum((h * h).sum(-1, keepdims=True), 1e-24))
+            unit = h * jax.lax.rsqrt(jnp.maximum(squared_norms(h), 1e-24))
             scores = beta * ops.edge_dot(edges, unit, unit)
         attention = ops.edge_softmax(edges, scores)
         self.sow("intermediates", "attention", attention)

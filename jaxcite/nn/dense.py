@@ -7,6 +7,7 @@ from jaxtyping import Array, Float
 
 from jaxcite import ops
 from jaxcite.graph.layout import Features
+from jaxcite.ops.dense import add_bias
 
 Initializer = Literal["glorot", "torch"]
 
@@ -34,7 +35,7 @@ class Dense(nn.Module):
         if self.initializer == "torch":
             kernel_init = bias_init = _symmetric_uniform(inputs**-0.5)
         h = ops.project(x, self.param("kernel", kernel_init, (inputs, self.width)))
-        return h + self.param("bias", bias_init, (self.width,)) if self.bias else h
+        return add_bias(h, self.param("bias", bias_init, (self.width,))) if self.bias else h
 
 
 def _symmetric_uniform(bound: float) -> nn.initializers.Initializer:

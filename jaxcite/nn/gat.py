@@ -12,6 +12,7 @@ from jaxcite.nn.dense import glorot
 from jaxcite.nn.depth import Repeated, hidden_layers, hops_if_shallow, middle_layers
 from jaxcite.nn.direction import mean_of_directions
 from jaxcite.nn.dropout import Dropout
+from jaxcite.ops.dense import add_bias, elu
 
 
 class GATConv(nn.Module):
@@ -48,7 +49,7 @@ class GATConv(nn.Module):
         self.sow("intermediates", "attention", attention)
 
         h = ops.aggregate(edges, drop(attention, edges), drop(h, graph) if self.drop_messages else h)
-        return h + self.param("bias", nn.initializers.zeros, shape) if self.bias else h
+        return add_bias(h, self.param("bias", nn.initializers.zeros, shape)) if self.bias else h
 
 
 class GAT(nn.Module):
@@ -82,7 +83,7 @@ class GAT(nn.Module):
             return GATConv(heads, width, *shared, name=name)(x, graph, graph.hop(hop), train=train)
 
         def hide(x: Features, hop: int, name: str) -> Float[Array, "nodes hidden"]:
-            return nn.elu(attend(x, hop, self.heads, self.hidden, name).reshape(-1, self.heads * self.hidden))
+            return elu(attend(x, hop, self.heads, self.hidden, name).reshape(-1, self.heads * self.hidden))
 
         x, last = hidden_layers(self, hide, x), self.layers - 1
         return attend(x, last, self.output_heads, self.classes, f"layer_{last}").mean(axis=1)

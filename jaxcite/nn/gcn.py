@@ -15,6 +15,7 @@ from jaxcite.nn.dense import glorot
 from jaxcite.nn.depth import Repeated, hidden_layers, hops_if_shallow, middle_layers
 from jaxcite.nn.direction import mean_of_directions
 from jaxcite.nn.dropout import Dropout
+from jaxcite.ops.dense import add_bias
 
 
 class GCNConv(nn.Module):
@@ -28,7 +29,7 @@ class GCNConv(nn.Module):
         if edges.directions:
             return mean_of_directions(edges, lambda edges, name: self.clone(parent=self, name=name)(x, edges))
         h = ops.convolve(edges, x, self.param("kernel", glorot, (x.shape[1], self.width)))
-        return h + self.param("bias", nn.initializers.zeros, (self.width,)) if self.bias else h
+        return add_bias(h, self.param("bias", nn.initializers.zeros, (self.width,))) if self.bias else h
 
 
 class GCN(nn.Module):

@@ -12,6 +12,7 @@ from jaxcite.nn import fields
 from jaxcite.nn.dense import Dense
 from jaxcite.nn.depth import hops_if_shallow
 from jaxcite.nn.dropout import Dropout
+from jaxcite.ops.dense import add_bias
 
 
 class GRAND(nn.Module):
@@ -48,6 +49,6 @@ class GRAND(nn.Module):
         h = Dense(self.hidden, bias=False, name="layer_0")(Dropout(self.input_dropout, train)(x, graph))
         kept = Dropout(self.node_dropout, train)(jnp.full((len(h), 1), 1 - self.node_dropout), graph)
         h = ops.diffuse(graph, kept * h, jnp.full(self.layers + 1, 1 / (self.layers + 1)))
-        h = normalise(nn.relu(normalise(h + self.param("bias", nn.initializers.zeros, (self.hidden,)))))
+        h = normalise(nn.relu(normalise(add_bias(h, self.param("bias", nn.initializers.zeros, (self.hidden,))))))
         self.sow("intermediates", "embedding", h)
         return Dense(self.classes, name="layer_1")(Dropout(self.dropout, train)(h, graph))

@@ -19,6 +19,7 @@ from jaxcite.nn.dropout import Dropout
 from jaxcite.nn.gat import GATConv
 from jaxcite.nn.gcn import GCNConv
 from jaxcite.nn.sage import SAGEConv
+from jaxcite.ops.dense import layer_norm
 
 Hidden = Float[Array, "nodes hidden"]
 
@@ -103,7 +104,16 @@ class _Block(nn.Module):
         if self.residual:
             h += ops.own_rows(edges, Dense(self.width, initializer="torch", name="residual")(x))
         if self.norm == "layer":
-            h = nn.LayerNorm(epsilon=EPSILON, name="norm")(h)
+            h = _LayerNorm(name="norm")(h)
         if self.norm == "batch":
             h = nn.BatchNorm(use_running_average=not train, momentum=0.9, epsilon=EPSILON, name="norm")(h)
         return nn.relu(h)
+
+
+class _LayerNorm(nn.Module):
+    """Linen's, with a backward pass that reads and writes the nodes fewer times."""
+
+    @nn.compact
+    def __call__(self, h: Hidden) -> Hidden:
+        scale = self.param("scale", nn.initializers.ones, h.shape[1:])
+        return layer_norm(EPSILON, h, scale, self.param("bias", nn.initializers.zeros, h.shape[1:]))

@@ -3,8 +3,9 @@
 import contextlib
 import functools
 import os
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from jaxcite import memory
 
 # GPUs would otherwise multiply in TF32 and TPUs in bfloat16, and accuracy would depend on the device.
-MATMUL_PRECISION = "highest"
+PRECISIONS = {"float32": "highest", "bfloat16": "BF16_BF16_F32"}
 
 UNREPORTED_MEMORY = 8 * 2**30  # What an accelerator that does not say is taken to have.
 
@@ -26,14 +27,36 @@ CPU_OPTIONS = {
 
 
 @contextlib.contextmanager
-def numerics() -> Iterator[None]:
-    """Trace in float32 with full-precision products, whatever the process and the device default to."""
-    with jax.default_matmul_precision(MATMUL_PRECISION), jax.enable_x64(False):
+def numerics(precision: str = "float32") -> Iterator[None]:
+    """Trace in float32, with dense products in `precision`, whatever the process and the device default to."""
+    with jax.default_matmul_precision(PRECISIONS[precision]), jax.enable_x64(False):
         yield
 
 
+def product_precision() -> str:
+    """Full precision, also outside `numerics`, unless that asks for bfloat16."""
+    asked = jax.config.jax_default_matmul_precision
+    return asked if asked in PRECISIONS.values() else PRECISIONS["float32"]
+
+
+class Described(NamedTuple):
+    """Devices that can be compiled for but not run on, and the bytes of memory that each has."""
+
+    devices: Sequence[Any]
+    memory: int
+
+
+described: ContextVar[Described | None] = ContextVar("described", default=None)
+
+
+def devices() -> tuple[Any, ...]:
+    """Those that programs are compiled for."""
+    target = described.get()
+    return tuple(jax.local_devices() if target is None else target.devices)
+
+
 def on_cpu() -> bool:
-    return jax.default_backend() == "cpu"
+    return devices()[0].platform == "cpu"
 
 
 def cpu_forms() -> bool:
@@ -48,6 +71,8 @@ def cores() -> int:
 
 def free_memory() -> int:
     """Bytes that one device can give to a sweep."""
+    if target := described.get():
+        return int(memory.USABLE * target.memory)
     if on_cpu():
         return memory.free_host_memory() // jax.local_device_count()
     return int(memory.USABLE * min(_free_on(device) for device in jax.local_devices()))
@@ -61,7 +86,7 @@ def _free_on(device: Any) -> int:
     return stats["bytes_limit"] - stats.get("bytes_in_use", 0)
 
 
-def compiler_options(*, one_core: bool) -> dict[str, Any]:
+def compiler_options(*, one_core: bool, precision: str = "float32") -> dict[str, Any]:
     """Options for a single compilation; unlike `XLA_FLAGS`, they leave the user's own programs alone.
 
     Args:
@@ -72,6 +97,11 @@ def compiler_options(*, one_core: bool) -> dict[str, Any]:
     # jax 0.10 would remove the kernels' barriers before fusion, and train half as fast.
     passes_off = ["cse_barrier_expander"] + (["cpu-parallel-task-assigner"] if one_core else [])
     wanted = {"xla_disable_hlo_passes": ",".join(passes_off), "xla_cpu_multi_thread_eigen": not one_core} | CPU_OPTIONS
+    if one_core:  # Otherwise steps are ordered to run side by side, and push one another out of the cache.
+        wanted["xla_cpu_scheduler_type"] = "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
+    if precision == "bfloat16":
+        # Only that library multiplies in bfloat16.
+        wanted["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
     options = tuple(wanted.items())
     return dict(options if _accepted(options) else (option for option in options if _accepted((option,))))
 

@@ -1,9 +1,10 @@
 """Many rounds of propagation with no weights between them."""
 
-import jax
+import jax.numpy as jnp
 from jaxtyping import Array, Float
 
-from jaxcite.graph.view import Edges, GraphView
+from jaxcite.graph.view import GraphView
+from jaxcite.ops import backend, kernels
 from jaxcite.ops.edges import own_rows, propagate
 
 
@@ -11,13 +12,20 @@ def diffuse(
     graph: GraphView, values: Float[Array, "nodes *rest"], weights: Float[Array, " powers"]
 ) -> Float[Array, "receivers *rest"]:
     """Σ_k weights[k] · Â^k · values, by Horner's rule. It reads one hop fewer than there are weights."""
-
-    def step(edges: Edges, total: Array, weight: Array) -> Array:
-        return propagate(edges, total) + weight * own_rows(edges, values)
-
-    total, lower = weights[-1] * values, weights[-2::-1]
     if not graph.cropped:
-        return jax.lax.scan(lambda total, weight: (step(graph.hop(0), total, weight), None), total, lower)[0]
-    for hop, weight in enumerate(lower):  # The hops of a cropped graph differ in shape, so they cannot be scanned.
-        total = step(graph.hop(hop), total, weight)
+        rows = own_rows(graph.hop(0), values)
+        flat = rows.reshape(len(rows), -1)
+        width = flat.shape[1]
+        padded = jnp.pad(flat, ((0, 0), (0, _whole_vector(width) - width)))
+        return kernels.polynomial(graph.hop(0), padded, weights)[:, :width].reshape(rows.shape)
+    total = weights[-1] * values
+    for hop, weight in enumerate(
+        weights[:-1][::-1]
+    ):  # The hops of a cropped graph differ in shape, so cannot be scanned.
+        total = propagate(graph.hop(hop), total) + weight * own_rows(graph.hop(hop), values)
     return total
+
+
+def _whole_vector(width: int) -> int:
+    """A CPU gathers a row of 3 or 7 numbers in several pieces, and one of 4 or 8 at once."""
+    return 1 << (width - 1).bit_length() if backend.cpu_forms() and width < kernels.VECTOR_WIDTH else width

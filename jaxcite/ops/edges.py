@@ -4,8 +4,6 @@ An array of node values has a row for each node. An array of edge values starts 
 belong to the layout: treat them as one, and index such an array from the right, with `...`.
 """
 
-import functools
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float
@@ -13,7 +11,7 @@ from jaxtyping import Array, Float
 from jaxcite.errors import InputError
 from jaxcite.graph.view import Edges, SparseFeatures
 from jaxcite.ops import kernels
-from jaxcite.ops.kernels import align, materialise, reduce_rows, slots, take, total
+from jaxcite.ops.kernels import align, largest_slot, materialise, reduce_rows, sum_slots, take
 
 NodeValues = Float[Array, "_nodes ..."] | SparseFeatures
 
@@ -89,16 +87,11 @@ def edge_dot(edges: Edges, queries: NodeValues, keys: NodeValues) -> Float[Array
 
 def edge_sum(edges: Edges, messages: Float[Array, "slots tiles *rest"]) -> Float[Array, "receivers *rest"]:
     """The sum of the messages that each node receives."""
-    return reduce_rows(edges.tiles, lambda tiles: total(slots(tiles)), _fill_spare_slots(edges, messages, 0.0))
+    return reduce_rows(edges.tiles, sum_slots, _fill_spare_slots(edges, messages, 0.0))
 
 
 def edge_max(edges: Edges, messages: Float[Array, "slots tiles *rest"]) -> Float[Array, "receivers *rest"]:
     """The largest of the messages that each node receives. It always has one, along its loop."""
-
-    def largest_slot(tiles: Array) -> Array:
-        # One instruction, where `jnp.maximum` takes several to order signed zeros and pass on NaN.
-        return functools.reduce(lambda a, b: jnp.where(a > b, a, b), slots(tiles))
-
     return reduce_rows(edges.tiles, largest_slot, _fill_spare_slots(edges, messages, -jnp.inf), largest=True)
 
 

@@ -5,11 +5,8 @@ from jaxtyping import Array, Float
 
 from jaxcite.errors import InputError
 from jaxcite.graph.view import Edges, SparseFeatures
-from jaxcite.ops import kernels
-from jaxcite.ops.backend import MATMUL_PRECISION
+from jaxcite.ops import backend, dense, kernels
 from jaxcite.ops.edges import propagate
-
-VECTOR_WIDTH = 16  # A narrower row is no cheaper to gather.
 
 
 def project(
@@ -29,8 +26,8 @@ def project(
         flat = kernels.multiply(features, kernel.reshape(len(kernel), -1))
         return flat.reshape(-1, *kernel.shape[1:])
     if features.ndim > 2:
-        return jnp.einsum("nfh,fhw->nhw", features, kernel, precision=MATMUL_PRECISION)
-    return jnp.tensordot(features, kernel, axes=1, precision=MATMUL_PRECISION)
+        return jnp.einsum("nfh,fhw->nhw", features, kernel, precision=backend.product_precision())
+    return dense.product(features, kernel.reshape(len(kernel), -1)).reshape(-1, *kernel.shape[1:])
 
 
 def convolve(
@@ -39,6 +36,6 @@ def convolve(
     kernel: Float[Array, "features width"],
 ) -> Float[Array, "receivers width"]:
     """Â · features · kernel, in whichever order is cheaper."""
-    if isinstance(features, SparseFeatures) or kernel.shape[0] > max(kernel.shape[1], VECTOR_WIDTH):
+    if isinstance(features, SparseFeatures) or kernel.shape[0] > max(kernel.shape[1], kernels.VECTOR_WIDTH):
         return propagate(edges, project(features, kernel))
     return project(propagate(edges, features), kernel)

@@ -117,6 +117,9 @@ def _graph_works_against(trained: Trained) -> str | None:
 def _linear_predictions(known: np.ndarray, labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     from sklearn.linear_model import LogisticRegression
 
+    used = np.flatnonzero(abs(known).sum(axis=0))  # Most words of a large vocabulary are in none of these nodes.
+    if used.size:
+        known, wanted = known[:, used], wanted[:, used]
     with warnings.catch_warnings(action="ignore"):  # A rough fit is enough.
         return LogisticRegression(C=10, max_iter=50).fit(known, labels).predict(wanted)
 

@@ -88,7 +88,7 @@ def _check_is_as_trained(folder: Path, result: Result) -> None:
         return
     run, inference = result.runs[np.flatnonzero(~result.runs.diverged)[:1]], result.inference()
     problem = f"{type(result.module).__name__} is not the module that was trained in {folder}, or has changed since"
-    wanted = shapes_of_params(result.module, result.data, inference.features(int(run.split[0])), inference.use)
+    wanted = shapes_of_params(result.module, result.inputs(int(np.argmin(result.runs.diverged))))
     theirs, ours = (
         flatten_dict(jax.tree.map(np.shape, params), sep="/") for params in (run[0].weights["params"], wanted)
     )

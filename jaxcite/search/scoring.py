@@ -14,10 +14,10 @@ from jaxcite.results.search import SearchTrial
 from jaxcite.training.hooks import Hooks
 from jaxcite.training.runs import Runs
 from jaxcite.training.sweep import Sweep, compile_sweep, train
-from jaxcite.training.workload import Ticket, check, prepare, ticket
+from jaxcite.training.workload import Ticket, Workload, check, prepare, ticket
 
 FIRST_SEED = 2**31  # Far from those that `fit` starts at, which so stay fresh for the winner.
-KEPT_SWEEPS = 64
+KEPT_WORKLOADS = 64
 
 Configure = Callable[[dict[str, Any]], Configuration]
 
@@ -40,7 +40,7 @@ class Scorer:
 
     def __init__(self, configure: Configure, ground: Ground, hooks: Hooks, traced: Sequence[str]) -> None:
         self._configure, self._ground, self._hooks, self._traced = configure, ground, hooks, traced
-        self._sweeps: dict[str, Sweep] = {}
+        self._workloads: dict[str, tuple[Workload | None, int]] = {}
         self.seconds = {"compile": 0.0, "train": 0.0}
 
     def score(
@@ -83,11 +83,14 @@ class Scorer:
         self.seconds["train"] += time.perf_counter() - compiled
 
     def _sweep(self, architecture: str, chosen: Configuration, runs: int) -> Sweep:
-        if (sweep := self._sweeps.pop(architecture, None)) is None:
+        """Planned for the largest group so far. A smaller one is padded, which is quicker than compiling for it."""
+        workload, most_runs = self._workloads.pop(architecture, (None, 2))  # Even one run will have others beside it.
+        if workload is None:
             checked = check(chosen.model, chosen.settings, self._hooks, self._ground.data, self._ground.splits)
             checked = dataclasses.replace(checked, findings=checked.findings._replace(traced=tuple(self._traced)))
-            sweep = compile_sweep(prepare(checked), max(runs, 2))  # Even one run will have others beside it.
-        self._sweeps[architecture] = sweep
-        if len(self._sweeps) > KEPT_SWEEPS:
-            del self._sweeps[next(iter(self._sweeps))]
-        return sweep
+            workload = prepare(checked)
+        most_runs = max(most_runs, runs)
+        self._workloads[architecture] = workload, most_runs
+        if len(self._workloads) > KEPT_WORKLOADS:
+            del self._workloads[next(iter(self._workloads))]
+        return compile_sweep(workload, most_runs)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import jax
@@ -47,6 +48,20 @@ class Scaled:
         return self._scaled(split % len(self.scalers))
 
 
+@dataclass(frozen=True)
+class WholeGraph:
+    """A data set as its first split's model sees it, laid out once, for whichever step needs that first."""
+
+    data: Dataset
+    scaled: Scaled
+    use: EdgeUse
+    differentiable: bool
+
+    @functools.cached_property
+    def inputs(self) -> Inputs:
+        return Layout(self.data.graph, self.scaled.of(0), use=self.use, differentiable=self.differentiable).inputs()
+
+
 class Feed:
     """Each split's arrays, built when a batch needs them. Those that all splits share are on the devices once.
 
@@ -57,15 +72,14 @@ class Feed:
 
     def __init__(
         self,
-        data: Dataset,
-        scaled: Scaled,
+        whole: WholeGraph,
         splits: Sequence[Split],
         settings: Settings,
         hops: dict[str, int | None],
         put_shared: Callable[[Any], Any],
     ) -> None:
+        data, scaled, use = whole.data, whole.scaled, whole.use
         self._data, self._splits, self._settings, self._parts = data, splits, settings, list(hops)
-        use = EdgeUse(settings.weighted, settings.directed)
         hidden = [split.test for split in splits] if settings.inductive else []
         shown: Any = scaled.of if len(scaled.scalers) > 1 else scaled.of(0)
         unseen = shown
@@ -94,13 +108,15 @@ class Feed:
         self._inputs = functools.lru_cache(2 * len(self._layouts))(
             lambda name, split: self._layouts[name].inputs(split)
         )
-        whole = put_shared(self._layouts[WHOLE].inputs())
+        serves = self._layouts[WHOLE].is_whole_graph and whole.differentiable == train.is_whole_graph
+        on_devices = put_shared(whole.inputs if serves else self._layouts[WHOLE].inputs())
         self.shared: dict[str, Inputs] = {
-            name: whole if layout.is_whole_graph or name == WHOLE else put_shared(layout.inputs())
+            name: on_devices if layout.is_whole_graph or name == WHOLE else put_shared(layout.inputs())
             for name, layout in self._layouts.items()
             if len(splits) == 1 or layout.is_whole_graph
         }
-        self.one_whole_graph: Inputs = whole
+        self.one_whole_graph: Inputs = on_devices
+        self._latest: tuple[tuple[int, ...], Batch] | None = None
 
     @property
     def axes(self) -> Any:
@@ -116,10 +132,14 @@ class Feed:
             built = {split: build(name, split) for split in set(splits)}
             return put_runs(jax.tree.map(lambda *arrays: np.stack(arrays), *(built[split] for split in splits)))
 
+        if (latest := self._latest) is not None and latest[0] == tuple(splits):
+            return latest[1]
         inputs = {
             name: self.shared[name] if name in self.shared else stacked(self._inputs, name) for name in self._layouts
         }
-        return Batch({part: Part(inputs[part], stacked(self._targets, part)) for part in self._parts}, inputs[WHOLE])
+        batch = Batch({part: Part(inputs[part], stacked(self._targets, part)) for part in self._parts}, inputs[WHOLE])
+        self._latest = tuple(splits), batch
+        return batch
 
     def _targets(self, part: str, index: int) -> Targets:
         split, sizes = self._splits[index], {len(getattr(each, part)) for each in self._splits}

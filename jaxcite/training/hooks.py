@@ -43,11 +43,15 @@ class Hooks:
         return found
 
 
-def fingerprint_of_program(function: Callable[..., Any], *arguments: Any) -> str:
+def _fingerprint_of_function(function: Callable[..., Any], *arguments: Any) -> str:
     def everything(*arguments: Any) -> Any:  # The program's text holds this name, and not the function's.
         return function(*arguments)
 
-    return hashlib.sha256(jax.jit(everything).lower(*arguments).as_text().encode()).hexdigest()[:16]
+    return fingerprint_of(jax.jit(everything).lower(*arguments))
+
+
+def fingerprint_of(program: jax.stages.Lowered) -> str:
+    return hashlib.sha256(program.as_text().encode()).hexdigest()[:16]
 
 
 def _fingerprint_of_loss(loss: Loss, classes: int) -> str:
@@ -60,7 +64,7 @@ def _fingerprint_of_loss(loss: Loss, classes: int) -> str:
         raise InputError(f"{advice}. This one fails: {error}") from error
     if shape not in ((), (nodes,)):
         raise InputError(f"{advice}. For {nodes} nodes this one gives shape {shape}.")
-    return fingerprint_of_program(loss, *arguments)
+    return _fingerprint_of_function(loss, *arguments)
 
 
 def _fingerprint_of_optimizer(optimizer: Optimizer, params: Any) -> str:
@@ -71,7 +75,7 @@ def _fingerprint_of_optimizer(optimizer: Optimizer, params: Any) -> str:
         return optax.with_extra_args_support(built).update(params, built.init(params), params, value=lr)
 
     try:
-        return fingerprint_of_program(step, jax.ShapeDtypeStruct((), jnp.float32), params)
+        return _fingerprint_of_function(step, jax.ShapeDtypeStruct((), jnp.float32), params)
     except jax.errors.JAXTypeError as error:
         raise InputError(
             "optimizer gets a traced learning rate, so it may compute with it but not branch on it. For a schedule, "

@@ -13,16 +13,15 @@ from flax import linen
 from jax.interpreters.partial_eval import dce_jaxpr
 from jaxtyping import Int
 
-from jaxcite.data.dataset import Dataset
 from jaxcite.declarations import declarations
 from jaxcite.errors import InputError, check_count
-from jaxcite.graph.channels import EdgeUse
-from jaxcite.graph.layout import HostFeatures, Inputs, Layout
+from jaxcite.graph.layout import Inputs, Layout
 from jaxcite.graph.view import SparseFeatures
 from jaxcite.nn.registry import has_users_code
 from jaxcite.nn.traits import traits_of
-from jaxcite.ops.backend import numerics
-from jaxcite.training.hooks import fingerprint_of_program
+from jaxcite.ops.backend import compiler_options, numerics
+from jaxcite.training.feed import WholeGraph
+from jaxcite.training.hooks import fingerprint_of
 from jaxcite.training.settings import Settings
 from jaxcite.training.task import SOWN_LOSSES, sown_loss
 
@@ -44,27 +43,34 @@ class Findings(NamedTuple):
 
 
 def check_model(
-    model: linen.Module,
-    data: Dataset,
-    scaled_features: Callable[[], HostFeatures],
-    use: EdgeUse,
-    nodes: Int[np.ndarray, " nodes"],
-    *,
-    trace: bool = False,
+    model: linen.Module, whole: WholeGraph, nodes: Int[np.ndarray, " nodes"], *, trace: bool = False
 ) -> Findings:
     """Check a user's model, and with `trace` find its traceable fields. The tests check the built-in ones."""
+    data, name, hops = whole.data, type(model).__name__, traits_of(model).hops
     if not has_users_code(model) and getattr(model, "classes", None) == data.num_classes:
         return Findings(None, False, tuple(name for name, each in declarations(type(model)).items() if each.traced))
-    features = scaled_features()
-    whole = Layout(data.graph, features, use=use, differentiable=False).inputs()
-    _check_logits(model, data, features, use, nodes, whole)
-    traced = _traceable_fields(model, whole) if trace else ()
-    return Findings(_fingerprint(model, whole), _loss_reads_nodes(model, whole), traced)
+    try:
+        inspect.signature(model.__call__).bind("features", "graph", train=True)
+    except TypeError:
+        raise InputError(f"{name} must be written as __call__(self, features, graph, *, train).") from None
+    if hops is not None:
+        check_count(f"{name}.hops", hops, 0, 10_000)
 
-
-def shapes_of_params(model: linen.Module, data: Dataset, features: HostFeatures, use: EdgeUse) -> Any:
     with numerics():
-        inputs = Layout(data.graph, features, use=use, differentiable=False).inputs()
+        with linen.intercept_methods(_refuse_sparse_dropout):
+            program = jax.jit(lambda inputs: _everything(model, inputs)).trace(whole.inputs)
+        lowered = program.lower()
+        shape, expected = getattr(lowered.out_info[1][0], "shape", None), (data.num_nodes, data.num_classes)
+        if shape != expected:
+            raise InputError(f"{name} must return logits of shape {expected}, nodes × classes, not {shape}.")
+        if hops is not None or whole.use.directed:
+            _check_logits(model, whole, nodes[:PROBED_NODES])
+    traced = _traceable_fields(model, whole.inputs) if trace else ()
+    return Findings(fingerprint_of(lowered), _loss_reads_nodes(program.jaxpr.jaxpr), traced)
+
+
+def shapes_of_params(model: linen.Module, inputs: Inputs) -> Any:
+    with numerics():
         return jax.eval_shape(lambda inputs: _initial(model, inputs), inputs).get("params", {})
 
 
@@ -83,74 +89,43 @@ def _traceable_fields(model: linen.Module, whole: Inputs) -> tuple[str, ...]:
         return tuple(name for name in names if isinstance(getattr(model, name), float) and traces(name))
 
 
-def _check_logits(
-    model: linen.Module,
-    data: Dataset,
-    features: HostFeatures,
-    use: EdgeUse,
-    nodes: Int[np.ndarray, " nodes"],
-    whole: Inputs,
-) -> None:
-    """Check their shape and, if the model declares `hops`, that cropping leaves them alone."""
+def _check_logits(model: linen.Module, whole: WholeGraph, targets: Int[np.ndarray, " targets"]) -> None:
+    """Check that direction changes them in a directed run, and that cropping to the declared `hops` does not."""
     name, hops = type(model).__name__, traits_of(model).hops
-    try:
-        inspect.signature(model.__call__).bind("features", "graph", train=True)
-    except TypeError:
-        raise InputError(f"{name} must be written as __call__(self, features, graph, *, train).") from None
-    if hops is not None:
-        check_count(f"{name}.hops", hops, 0, 10_000)
 
-    @jax.jit
-    def initial(inputs: Inputs) -> Any:
-        # Shaken, because a weight that starts at zero could hide the very layer that is at fault.
-        variables = _initial(model, inputs)
-        shaken = jax.tree.map(lambda w: w + 0.1 * jax.random.normal(_key(), w.shape), variables.get("params", {}))
-        return variables | {"params": shaken}
-
-    @jax.jit
     def logits(variables: Any, inputs: Inputs) -> list[Any]:
         with linen.intercept_methods(_skip_linen_dropout):
             return _both_modes(model, variables, inputs)[:2]
 
-    with numerics():
-        with linen.intercept_methods(_skip_linen_dropout):
-            variables = initial(whole)
-        shape, expected = (
-            getattr(logits.eval_shape(variables, whole)[0], "shape", None),
-            (data.num_nodes, data.num_classes),
+    options = compiler_options(one_core=False)
+    variables = jax.device_get(jax.jit(lambda inputs: _initial(model, inputs), compiler_options=options)(whole.inputs))
+    # Shaken, because a weight that starts at zero could hide the very layer that is at fault.
+    noise = np.random.default_rng(0)
+    params = variables.get("params", {})
+    variables["params"] = jax.tree.map(lambda w: (w + noise.normal(0, 0.1, w.shape)).astype(w.dtype), params)
+    compiled = jax.jit(logits, compiler_options=options)
+    from_whole = jax.device_get(compiled(variables, whole.inputs))
+    if whole.use.directed and np.array_equal(from_whole[0], compiled(variables, _undirected(whole.inputs))[0]):
+        raise InputError(
+            f"{name} makes no use of direction. Pass messages along each of ops.directions(edges), or through "
+            "the layers of jaxcite.nn."
         )
-        if shape != expected:
-            raise InputError(f"{name} must return logits of shape {expected}, nodes × classes, not {shape}.")
-        if use.directed and np.array_equal(*(logits(variables, each)[0] for each in (whole, _undirected(whole)))):
-            raise InputError(
-                f"{name} makes no use of direction. Pass messages along each of ops.directions(edges), or through "
-                "the layers of jaxcite.nn."
-            )
-        if hops is None:
-            return
-        targets = nodes[:PROBED_NODES]
-        cropped = Layout(data.graph, features, [targets], hops, use=use, differentiable=False, always_crop=True)
-        try:
-            from_crop = jax.device_get(logits(variables, cropped.inputs()))
-        except (TypeError, flax.errors.FlaxError) as error:
-            raise _not_croppable(name, hops, f"it fails on the cropped graph ({error})") from error
-        from_whole = jax.device_get(logits(variables, whole))
+    if hops is None:
+        return
+    graph, features = whole.data.graph, whole.scaled.of(0)
+    cropped = Layout(graph, features, [targets], hops, use=whole.use, differentiable=False, always_crop=True)
+    try:
+        from_crop = jax.device_get(compiled(variables, cropped.inputs()))
+    except (TypeError, flax.errors.FlaxError) as error:
+        raise _not_croppable(name, hops, f"it fails on the cropped graph ({error})") from error
     if not all(_agree(one[targets], other[: len(targets)]) for one, other in zip(from_whole, from_crop, strict=True)):
         raise _not_croppable(name, hops, "its logits change when the graph is cropped to that many")
 
 
-def _loss_reads_nodes(model: linen.Module, whole: Inputs) -> bool:
-    """Judged by the program and not by its values, since a search may start a term's weight at zero."""
-    with numerics():
-        variables = jax.eval_shape(lambda inputs: _initial(model, inputs), whole)
-        program = jax.make_jaxpr(lambda inputs, variables: _both_modes(model, variables, inputs)[-1])(whole, variables)
-    _, is_read = dce_jaxpr(program.jaxpr, [True])
-    return any(is_read[: len(jax.tree.leaves(whole))])
-
-
-def _fingerprint(model: linen.Module, whole: Inputs) -> str:
-    with numerics():
-        return fingerprint_of_program(lambda inputs: _everything(model, inputs), whole)
+def _loss_reads_nodes(program: Any) -> bool:
+    """Judged by the program of `_everything`, and not by its values: a search may start a term's weight at zero."""
+    _, is_read = dce_jaxpr(program, [False] * (len(program.outvars) - 1) + [True])
+    return any(is_read)
 
 
 def _undirected(whole: Inputs) -> Inputs:
@@ -191,11 +166,19 @@ def _not_croppable(name: str, hops: int, problem: str) -> InputError:
     )
 
 
+def _refuse_sparse_dropout(method: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
+    if isinstance(_input_of_linen_dropout(args, kwargs, context), SparseFeatures):
+        raise InputError("Linen's Dropout cannot take sparse features. Use jaxcite.nn.Dropout(rate, train)(x, graph).")
+    return method(*args, **kwargs)
+
+
 def _skip_linen_dropout(method: Callable[..., Any], args: Any, kwargs: Any, context: Any) -> Any:
     """Linen's own dropout draws by position, so its masks differ between the two graphs, harmlessly."""
+    values = _input_of_linen_dropout(args, kwargs, context)
+    return method(*args, **kwargs) if values is None else jnp.asarray(values)
+
+
+def _input_of_linen_dropout(args: Any, kwargs: Any, context: Any) -> Any:
     if not isinstance(context.module, linen.Dropout) or context.method_name != "__call__":
-        return method(*args, **kwargs)
-    values = args[0] if args else kwargs["inputs"]
-    if isinstance(values, SparseFeatures):
-        raise InputError("Linen's Dropout cannot take sparse features. Use jaxcite.nn.Dropout(rate, train)(x, graph).")
-    return jnp.asarray(values)
+        return None
+    return args[0] if args else kwargs["inputs"]

@@ -36,15 +36,22 @@ def first_plan(machine: Machine, runs: int, input_bytes: int, batch_size: int | 
     return _plan(machine, runs, max(1, machine.free_memory // (MEMORY_PER_INPUT_BYTE * input_bytes)))
 
 
-def revised(plan: Plan, machine: Machine, runs: int, needed: int) -> Plan:
-    """The plan, given that a batch turned out to need so many bytes on one device. Its batch is smaller if need be."""
-    if needed <= machine.free_memory:
-        return plan._replace(threads=min(plan.threads, machine.free_memory // needed))
+def revised(plan: Plan, machine: Machine, runs: int, needed: int, *, may_grow: bool = False) -> Plan:
+    """The plan, given that a batch turned out to need so many bytes on one device.
+
+    Its batch is smaller if need be. With `may_grow`, it is larger if that at least halves the number of batches, which
+    is then worth another compilation.
+    """
     per_device = plan.batch_size // machine.devices
-    if per_device == 1:
-        advice = "Choose a narrower or shallower model, or a larger device."
-        check_room("One run needs", needed, machine.free_memory, advice)
-    return _plan(machine, runs, max(1, per_device * machine.free_memory // needed))
+    fitting = _plan(machine, runs, max(1, per_device * machine.free_memory // needed))
+    if needed > machine.free_memory:
+        if per_device == 1:
+            advice = "Choose a narrower or shallower model, or a larger device."
+            check_room("One run needs", needed, machine.free_memory, advice)
+        return fitting
+    if may_grow and 2 * math.ceil(runs / fitting.batch_size) <= math.ceil(runs / plan.batch_size):
+        return fitting
+    return plan._replace(threads=min(plan.threads, machine.free_memory // needed))
 
 
 def _plan(machine: Machine, runs: int, most_per_device: int) -> Plan:

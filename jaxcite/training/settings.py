@@ -60,6 +60,9 @@ class Settings:
     )
     window: int = setting(1, "The epochs that the rule averages over: 10 for rising-loss, and else 1.", (1, 1000))
     scaling: Scaling = setting("l1", "Each kind of feature in its own way, rows by their norm, to 0 and 1, or not.")
+    precision: Literal["float32", "bfloat16"] = setting(
+        "float32", "Of the operands of dense products in training. Weights, sums and predictions stay in float32."
+    )
     weighted: bool = setting(False, "Use the edges' weights.")
     directed: bool = setting(False, "Give the papers that a node cites, and those that cite it, separate maps.")
     inductive: bool = setting(

@@ -67,13 +67,15 @@ class Sweep:
 
 def compile_sweep(workload: Workload, runs: int, batch_size: int | None = None) -> Sweep:
     """Compile for so many runs, in batches that fit by the compiler's count. `batch_size` is cut down too."""
-    machine = Machine(jax.local_device_count(), backend.cores(), backend.on_cpu(), backend.free_memory())
+    machine = Machine(len(backend.devices()), backend.cores(), backend.on_cpu(), backend.free_memory())
     plan = first_plan(machine, runs, size_of(workload.feed.one_whole_graph), batch_size)
+    may_grow = batch_size is None and not machine.on_cpu
     while True:
         programs, needed = _compile(workload, plan)
-        tried, plan = plan, revised(plan, machine, runs, needed)
+        tried, plan = plan, revised(plan, machine, runs, needed, may_grow=may_grow)
         if plan.batch_size == tried.batch_size:
             return Sweep(workload, plan, programs)
+        may_grow = False
 
 
 def check_room_for_results(sweep: Sweep, runs: int) -> None:
@@ -109,19 +111,18 @@ def _compile(workload: Workload, plan: Plan) -> tuple[Programs, int]:
     """The programs, and the bytes that a batch needs on one device."""
     feed, (numbers, batch) = workload.feed, workload.arguments([workload.example], plan.batch_size)
     leaves, structure = jax.tree.flatten((numbers, batch, feed.axes))
-    key = workload.trainer, plan.one_core, structure, tuple(map(np.shape, leaves))
-    # A user's code may read code or data that has changed since, so only our own is remembered.
-    if workload.has_users_code or key not in _compiled:
+    key = backend.devices(), workload.trainer, plan.one_core, structure, tuple(map(np.shape, leaves))
+    # A user's code may read code or data that has changed since, so its programs last only as long as the workload.
+    of_process = {} if workload.has_users_code else _compiled
+    programs = workload.programs.get(key) or of_process.get(key)
+    if programs is None:
         programs = compile_programs(workload.trainer, numbers, batch, feed.axes, one_core=plan.one_core)
-    else:
-        programs = _compiled[key]
-    if not workload.has_users_code:
-        _compiled[key] = programs
-        if len(_compiled) > KEPT_COMPILATIONS:
-            del _compiled[next(iter(_compiled))]
+    workload.programs[key] = of_process[key] = programs
+    if len(of_process) > KEPT_COMPILATIONS:
+        del of_process[next(iter(of_process))]
     inputs = [batch.whole, *(part.inputs for part in batch.parts.values())]
     stacked = [each for each in inputs if not any(each is shared for shared in feed.shared.values())]
-    return programs, programs.memory(size_of(feed.one_whole_graph)) + size_of(stacked) // jax.local_device_count()
+    return programs, programs.memory(size_of(feed.one_whole_graph)) + size_of(stacked) // len(backend.devices())
 
 
 def _batched(tickets: Sequence[Ticket], size: int) -> list[Sequence[Ticket]]:

@@ -129,7 +129,7 @@ class Trainer:
         diverged = running & ~(jnp.isfinite(train_loss) & jnp.isfinite(loss))
         keep &= running & ~diverged
         outcome = Outcome(
-            weights=jax.tree.map(lambda new, old: jnp.where(keep, new, old), state.variables, so_far.weights),
+            weights=jax.lax.cond(keep, lambda: state.variables, lambda: so_far.weights),
             best_epoch=jnp.where(keep, epoch, so_far.best_epoch),
             epochs=so_far.epochs + running,
             diverged=so_far.diverged | diverged,

@@ -1,8 +1,8 @@
 """Preparing one architecture for the splits of one data set."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,15 +17,16 @@ from jaxcite.errors import InputError
 from jaxcite.graph.channels import EdgeUse
 from jaxcite.nn.traits import traits_of
 from jaxcite.ops.backend import numerics
-from jaxcite.training.feed import Batch, Feed, Scaled
+from jaxcite.training.feed import Batch, Feed, Scaled, WholeGraph
 from jaxcite.training.hooks import Hooks
 from jaxcite.training.model_check import Findings, check_model, shapes_of_params
-from jaxcite.training.programs import put_runs, put_shared
+from jaxcite.training.programs import Programs, put_runs, put_shared
 from jaxcite.training.settings import Settings
 from jaxcite.training.trainer import Numbers, Trainer
 
 SHORT_CHUNK, LONG_CHUNK = 25, 100
 QUICK_NODES = 25_000
+KEPT_COLUMNS = 64
 
 
 class Ticket(NamedTuple):
@@ -58,6 +59,7 @@ class Checked:
     data: Dataset
     splits: Sequence[Split]
     scalers: tuple[Scaler, ...]
+    whole: WholeGraph
     findings: Findings
     fingerprints: dict[str, str]
 
@@ -75,15 +77,16 @@ def check(
     use = EdgeUse(settings.weighted, settings.directed)
     hidden = [split.test for split in splits] if settings.inductive else []
     scalers = tuple(fit_scalers(data, settings.scaling, hidden))
-    features = functools.partial(Scaled(data.features, data.blanks, scalers).of, 0)  # Only a user's code needs them.
-    findings = check_model(model, data, features, use, splits[0].train, trace=trace)
+    trains_on_all = traits_of(model).hops is None or settings.consistency > 0
+    whole = WholeGraph(data, Scaled(data.features, data.blanks, scalers), use, differentiable=trains_on_all)
+    findings = check_model(model, whole, splits[0].train, trace=trace)
     if settings.inductive and findings.loss_reads_all_nodes:
         raise InputError("inductive cannot be used with a sown loss on nodes, which would see the hidden ones.")
     with numerics():
-        fingerprints = hooks.fingerprints(data.num_classes, lambda: shapes_of_params(model, data, features(), use))
+        fingerprints = hooks.fingerprints(data.num_classes, lambda: shapes_of_params(model, whole.inputs))
     if findings.fingerprint:
         fingerprints["model"] = findings.fingerprint
-    return Checked(model, settings, hooks, data, splits, scalers, findings, fingerprints)
+    return Checked(model, settings, hooks, data, splits, scalers, whole, findings, fingerprints)
 
 
 def ticket(
@@ -98,6 +101,7 @@ class Workload:
     Attributes:
         example: Any one of its tickets, for the shapes.
         has_users_code: Whether it runs code that may have changed since it was last compiled.
+        programs: What has been compiled for it, for each shape of batch.
     """
 
     trainer: Trainer
@@ -105,13 +109,19 @@ class Workload:
     example: Ticket
     classes: int
     has_users_code: bool
+    programs: dict[Any, Programs] = field(default_factory=dict)
+
+    @functools.cached_property
+    def _column(self) -> Callable[[tuple[float, ...], type], Any]:
+        """Most columns recur from batch to batch, and copying one to the device takes as long as a small epoch."""
+        return functools.lru_cache(KEPT_COLUMNS)(lambda values, dtype: put_runs(np.array(values, dtype)))
 
     def arguments(self, tickets: Sequence[Ticket], batch_size: int) -> tuple[Numbers, Batch]:
         """Those of a batch, on the devices, filled up with repeats of its last run."""
         tickets = [*tickets, *[tickets[-1]] * (batch_size - len(tickets))]
 
         def column(values: Any, dtype: type) -> Any:
-            return np.array(list(values), dtype)
+            return self._column(tuple(values), dtype)
 
         kinds = {name: np.int32 if each.kind is int else np.float32 for name, each in declarations(Settings).items()}
         numbers = Numbers(
@@ -120,7 +130,7 @@ class Workload:
             settings={key: column((each.settings[key] for each in tickets), kinds[key]) for key in tickets[0].settings},
             fields={key: column((each.fields[key] for each in tickets), np.float32) for key in tickets[0].fields},
         )
-        return put_runs(numbers), self.feed.batch([each.split for each in tickets], put_runs)
+        return numbers, self.feed.batch([each.split for each in tickets], put_runs)
 
 
 def prepare(checked: Checked, *, test_curve: bool = False) -> Workload:
@@ -132,10 +142,9 @@ def prepare(checked: Checked, *, test_curve: bool = False) -> Workload:
         hops["train"] = None
     splits = list(map(_peeking, checked.splits)) if settings.select_on_reported_fold else checked.splits
     blanks: Any = dict.fromkeys(traced, 0.0)  # So that the compilation is found again for other values.
-    scaled = Scaled(checked.data.features, checked.data.blanks, checked.scalers)
     return Workload(
         Trainer(model.clone(**blanks), settings.untraced(), checked.hooks, _chunk(settings, checked.data)),
-        Feed(checked.data, scaled, splits, settings, hops, put_shared),
+        Feed(checked.whole, splits, settings, hops, put_shared),
         ticket(0, 0, model, settings, traced),
         checked.data.num_classes,
         has_users_code=bool(checked.fingerprints),
