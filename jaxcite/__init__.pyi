@@ -2,9 +2,12 @@ from . import analysis as analysis
 from . import nn as nn
 from . import ops as ops
 from .analysis.comparison import Comparison as Comparison
+from .analysis.explanation import Explanation as Explanation
+from .analysis.explanation import explain as explain
 from .analysis.grid import ComparisonGrid as ComparisonGrid
 from .analysis.grid import compare as compare
 from .analysis.outside_scores import read_scores as read_scores
+from .classifying.classify import classify as classify
 from .data.arrays import from_arrays as from_arrays
 from .data.benchmarks.registry import benchmarks as benchmarks
 from .data.dataset import Dataset as Dataset
@@ -24,6 +27,7 @@ from .interop import from_pyg as from_pyg
 from .interop import to_jraph as to_jraph
 from .report.page import write_report as write_report
 from .report.sweep_figure import plot_scores as plot_scores
+from .results.classified.classification import Classification as Classification
 from .results.loading import load_result as load_result
 from .results.loading import load_results as load_results
 from .results.outside import draw_splits as draw_splits

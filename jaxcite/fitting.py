@@ -17,7 +17,7 @@ from jaxcite.data.split import SplitLike
 from jaxcite.declarations import declarations, parse, take
 from jaxcite.errors import InputError, check_count
 from jaxcite.jobs.configure import configure, ground_of
-from jaxcite.jobs.job import MAX_RUNS, Job, Method, Repeats, fingerprints
+from jaxcite.jobs.job import MAX_RUNS, Job, Method, Repeats, as_dict, fingerprints
 from jaxcite.jobs.models import ModelLike, model_class, model_fields, model_name
 from jaxcite.nn.registry import MODELS
 from jaxcite.nn.traits import may_use_direction
@@ -189,7 +189,7 @@ def _order(
     method, dataset = Method.of(checked), ground.data
     identity = fingerprints(dataset, ground.splits, method)
     job = Job(method, dataset.name, dataset.synthetic, chosen.recipe.name, ground.protocol, repeats, identity)
-    checkpoint = None if out is None else Checkpoint(Path(out), job, overwrite=overwrite)
+    checkpoint = None if out is None else Checkpoint(Path(out), as_dict(job), overwrite=overwrite)
     return _Order(job, checked, chosen.notes, batch_size, checkpoint, overwrite, progress, time.perf_counter() - start)
 
 
@@ -219,7 +219,7 @@ def _train_own_share(order: _Order) -> tuple[Runs, dict[str, float]]:
     job, checked, checkpoint, start = order.job, order.checked, order.checkpoint, time.perf_counter()
     workload = prepare(checked, test_curve=job.repeats.test_curve)
     wanted = [(split, seed) for split in range(len(checked.splits)) for seed in job.repeats.each_seed()]
-    batches = checkpoint.batches() if checkpoint else []
+    batches = list(map(Runs.from_arrays, checkpoint.parts().values())) if checkpoint else []
     done = {run for batch in batches for run in zip(batch.split.tolist(), batch.seed.tolist(), strict=True)}
     remaining = [
         ticket(*run, checked.model, checked.settings, checked.findings.traced)
@@ -231,7 +231,7 @@ def _train_own_share(order: _Order) -> tuple[Runs, dict[str, float]]:
     def keep(_: Sequence[Ticket], batch: Runs) -> None:
         batches.append(batch)
         if checkpoint:
-            checkpoint.add(batch)
+            checkpoint.add(f"split-{batch.split[0]}-seed-{batch.seed[0]}", batch.to_arrays())
 
     shown = order.progress and hosts.is_first_host()
     with progress_bar(f"{job.method.model} on {checked.data.title}", len(remaining), enabled=shown) as advance:

@@ -5,10 +5,12 @@ import jax.numpy as jnp
 import jraph
 import numpy as np
 import pytest
+from flax import linen
 
 import jaxcite
 from jaxcite import InputError, ops
-from jaxcite.ops import backend
+from jaxcite.graph.view import GraphView
+from jaxcite.ops import backend, dense, kernels
 from tests.helpers import assert_close, dataset, dense_adjacency, normalised
 
 NODES = 30
@@ -30,8 +32,8 @@ def inputs(request, monkeypatch):
     return jaxcite.model_inputs(DATA, "none")
 
 
-def on_edges(dense, filler):
-    return jnp.where(ADJACENCY.reshape(NODES, NODES, *[1] * (dense.ndim - 2)), dense, filler)
+def on_edges(values, filler):
+    return jnp.where(ADJACENCY.reshape(NODES, NODES, *[1] * (values.ndim - 2)), values, filler)
 
 
 def attend(x, edges, h):
@@ -55,6 +57,22 @@ CASES = {
         lambda x, e, h: ops.convolve(e, h, h[:4]),
         lambda h: normalised(ADJACENCY) @ h @ h[:4],
     ),
+    "diffuse, with learned weights": (
+        (NODES, 3),
+        lambda x, e, h: ops.diffuse(GraphView(x.tiles.row[:NODES], (e,), False), h, h[:3, 0]),
+        lambda h: sum(h[k, 0] * np.linalg.matrix_power(normalised(ADJACENCY), k) @ h for k in range(3)),
+    ),
+    "dense product, narrow and wide": (
+        (NODES, 20),
+        lambda x, e, h: dense.add_bias(ops.project(ops.project(h, h[:20]), h[:20, :3]) / 20, h[0, :3]),
+        lambda h: h @ h[:20] @ h[:20, :3] / 20 + h[0, :3],
+    ),
+    "layer norm": (
+        (NODES, 32),
+        lambda x, e, h: dense.layer_norm(1e-5, h, h[0], h[1]),
+        lambda h: linen.LayerNorm(1e-5).apply({"params": {"scale": h[0], "bias": h[1]}}, h),
+    ),
+    "elu": ((NODES, 4), lambda x, e, h: dense.elu(h), jax.nn.elu),
     "attention, narrow heads": ((NODES, 3, 5), attend, attend_densely),
     "attention, one wide head": ((NODES, 16), attend, attend_densely),
     "neighbour_mean": (
@@ -120,3 +138,23 @@ def test_arrays_of_the_wrong_size_are_refused(inputs):
         ops.aggregate(edges, jnp.ones(edges.shape_of_edges), jnp.ones((NODES, 2, 3)))
     with pytest.raises(InputError, match="expect 49 features"):
         ops.project(inputs.features, jnp.ones((49, 2)))
+
+
+def test_sums_taken_in_stretches_are_those_of_the_dense_product(monkeypatch):
+    crowded = dataset(*rng.integers(60, size=(2, 3000)), np.eye(60))
+    edges, h = jaxcite.model_inputs(crowded, "none").graph.hop(0), jnp.float32(rng.normal(size=(60, 64)))
+    monkeypatch.setattr(kernels, "UNCACHED_NUMBERS", 0)
+    monkeypatch.setattr(kernels, "STRETCH_NUMBERS", 64 * (len(edges.tiles.row) // 2 - 1))  # The last one overlaps.
+    assert "while" in jax.jit(ops.propagate).lower(edges, h).as_text()
+    np.testing.assert_allclose(ops.propagate(edges, h), normalised(dense_adjacency(crowded.graph)) @ h, atol=1e-5)
+
+
+def test_a_product_in_bfloat16_rounds_its_operands_and_sums_in_float32(inputs):
+    x, kernel, g = (jnp.float32(rng.normal(size=shape)) for shape in ((300, 40), (40, 20), (300, 20)))
+    with backend.numerics("bfloat16"):
+        product, backward = jax.vjp(ops.project, x, kernel)
+        found = product, *backward(g)
+    assert np.abs(product - x @ kernel).max() > 1e-3
+    x, kernel, g = (each.astype(jnp.bfloat16).astype(np.float32) for each in (x, kernel, g))
+    for ours, expected in zip(found, (x @ kernel, g @ kernel.T, x.T @ g), strict=True):
+        np.testing.assert_allclose(ours, expected, atol=1e-4)

@@ -191,9 +191,9 @@ def test_a_damaged_run_is_refused(fitted, tmp_path, pattern, damage, message):
 def test_an_interrupted_sweep_trains_only_what_is_left_or_was_cut_short(fitted, small, tmp_path, monkeypatch):
     expected, add, train, trained = fitted("gcn").runs, checkpoint.Checkpoint.add, sweep.Sweep.train_batch, []
 
-    def interrupt_after_two(self, batch):
-        add(self, batch)
-        if len(self.batches()) == 2:
+    def interrupt_after_two(self, *part):
+        add(self, *part)
+        if len(self.parts()) == 2:
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):

@@ -4,14 +4,16 @@ from types import SimpleNamespace
 
 import jax
 import numpy as np
+import optax
 import pytest
 
 import jaxcite
 from jaxcite import InputError, memory
 from jaxcite.graph import layout
 from jaxcite.graph.channels import EdgeUse, channels
+from jaxcite.graph.layout import Layout
 from jaxcite.ops import backend
-from jaxcite.training import sweep, trainer
+from jaxcite.training import plan, sweep, trainer
 from tests.helpers import assert_close, assert_same_runs, dense_adjacency, normalised
 
 
@@ -212,3 +214,52 @@ def test_label_propagation_follows_its_equation_from_each_splits_own_labels(smal
         clear = np.diff(np.sort(z), axis=1)[:, -1] > 1e-6
         assert clear.sum() > 300
         np.testing.assert_array_equal(predicted[clear], z.argmax(1)[clear])
+
+
+@pytest.mark.parametrize("batch_size", [1, 2])
+def test_bfloat16_trains_nearly_alike_and_its_weights_predict_as_reported(small, batch_size):
+    options = {"seeds": 2, "epochs": 10, "layers": 1, "hidden": 32}
+    exact = jaxcite.fit("resgnn", small, **options)
+    rounded = jaxcite.fit("resgnn", small, precision="bfloat16", batch_size=batch_size, **options)
+    gap = np.abs(rounded.runs.curves["train_loss"] - exact.runs.curves["train_loss"]).max()
+    assert 1e-5 < gap < 0.02
+    again = np.array(list(rounded.inference().logits(rounded.runs))).argmax(axis=2)
+    np.testing.assert_array_equal(again, rounded.runs.predictions)
+
+
+def test_on_an_accelerator_the_compilers_count_enlarges_a_batch_as_well_as_cutting_it():
+    card = plan.Machine(devices=1, cores=8, on_cpu=False, free_memory=1000)
+    guess = plan.first_plan(card, 100, 3, None)
+    assert guess.batch_size == 10
+    sizes = [plan.revised(guess, card, 100, needed, may_grow=True).batch_size for needed in (50, 200, 800, 2000)]
+    assert sizes == [100, 50, 10, 5]
+
+
+def test_a_searchs_larger_group_is_not_held_to_the_batch_of_its_first(small, monkeypatch):
+    sizes, train = [], sweep.Sweep.train_batch
+    monkeypatch.setattr(
+        sweep.Sweep, "train_batch", lambda self, *args: sizes.append(self.plan.batch_size) or train(self, *args)
+    )
+    monkeypatch.setattr(backend, "on_cpu", lambda: False)
+    monkeypatch.setattr(backend, "free_memory", lambda: 2**32)
+    jaxcite.find_recipe("mlp", small, space={"lr": [0.0, 0.05]}, seeds=7, prune=True, epochs=10)
+    assert sizes == [2, 6]
+
+
+def test_programs_compile_for_devices_that_are_only_described_and_fit_their_memory(small):
+    def batch(memory):
+        programs = jaxcite.compile_for(jax.devices(), memory, "mlp", small, seeds=8, epochs=5, batch_size=8)
+        return len(programs["predict"].out_info.predictions)
+
+    assert batch(2**30) == 8
+    assert batch(200_000) < 8
+
+
+def test_a_users_module_has_the_whole_graph_laid_out_once(small, monkeypatch):
+    class Mine(jaxcite.nn.GCN):
+        hops = None
+
+    laid_out, inputs = [], Layout.inputs
+    monkeypatch.setattr(Layout, "inputs", lambda self, index=0: laid_out.append(self.cropped) or inputs(self, index))
+    jaxcite.fit(Mine, small, seeds=1, epochs=2, optimizer=optax.sgd)
+    assert laid_out.count(False) == 1

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from statistics import geometric_mean
 from typing import Any
 
-from experiments.harness import DATASETS, TITLES, read_cells
+from experiments.harness import DATASETS, RESULTS, TITLES, read_cells
 from experiments.peer.call import MODELS
 from experiments.speed import residual, scale, width
 from experiments.speed import searches as search_speed
 from experiments.speed import training as speed
+from experiments.tables.cells import measured, percent
 from jaxcite import Number, Table
 
 
@@ -25,33 +26,75 @@ def _nine_cells() -> Iterator[tuple[list[str], dict[str, Any]]]:
     return (([TITLES[data], model.upper()], cells[f"{model} {data}"]) for data in DATASETS for model in MODELS)
 
 
+def _best(cell: dict[str, Any]) -> str:
+    return min(speed.VARIANTS, key=cell.__getitem__)
+
+
 def headline_speed() -> Table:
     cells = read_cells("speed")
 
     def cell(times: dict[str, Any]) -> Number:
-        return Number(f"{_seconds(times['jaxcite']['train'])} s ({times['tuned'] / times['jaxcite']['train']:.0f}×)")
+        ours = times["jaxcite"]["train"]
+        return Number(f"{times[_best(times)] / ours:.1f}× ({times['tuned'] / ours:.0f}×), {_seconds(ours)} s")
 
     return Table(["", *TITLES.values()], [[m.upper(), *(cell(cells[f"{m} {d}"]) for d in DATASETS)] for m in MODELS])
 
 
 def training_speed() -> Table:
-    rows, ratios = [], []
+    rates, rows, ratios = read_cells("speed")["rates"], [], []
     for names, cell in _nine_cells():
-        ours, best = cell["jaxcite"], min(("cropped", "compiled"), key=cell.get)
-        ratios.append((cell["tuned"] / ours["train"], cell[best] / ours["train"]))
-        seconds = map(_seconds, (ours["compile"], ours["train"], cell["stock"], cell["tuned"]))
-        rows.append([*names, *seconds, Number(f"{_seconds(cell[best])} ({best})"), *map(_times, ratios[-1])])
+        ours, best = cell["jaxcite"], _best(cell)
+        least = speed.SEEDS * speed.EPOCHS * max(cell["work"][kind] / rates[kind] for kind in rates)
+        ratios.append((cell[best] / ours["train"], cell["tuned"] / ours["train"]))
+        seconds = map(_seconds, (ours["compile"], ours["train"], least))
+        peers = Number(f"{_seconds(cell[best])} ({best})"), _seconds(cell["tuned"])
+        rows.append([*names, *seconds, *peers, *map(_times, ratios[-1])])
     means = (_times(geometric_mean(column)) for column in zip(*ratios, strict=True))
     rows.append(["Geometric mean", "", *[Number("")] * 5, *means])
     return Table(
-        ["Data", "Model", "Compile", "Train", "PyG stock", "PyG tuned", "PyG best", "Over tuned", "Over best"], rows
+        ["Data", "Model", "Compile", "Train", "Floor", "PyG best", "PyG tuned", "Over best", "Over tuned"], rows
     )
+
+
+def compiler_counts() -> Table:
+    rows = [
+        [
+            name,
+            *(Number(f"{each:,.0f}") for each in (cell["batch"], cell["kernels"], cell["written"] / 1e6)),
+            Number(f"{cell['memory'] / 2**30:.1f}"),
+            _seconds(cell["compile"]),
+        ]
+        for name, cell in read_cells("compiler_counts").items()
+    ]
+    counted = ["Kernels an epoch", "MB written an epoch", "Scratch GiB"]
+    return Table(["Program", "Batch", *counted, "Compile, CPU seconds"], rows)
+
+
+def devices() -> Table:
+    """A block of rows for each device that has a result file."""
+    on_cpu, rows = read_cells("speed"), []
+    for file in sorted(RESULTS.glob("device-*.json")):
+        cells, name = read_cells(file.stem), file.stem.removeprefix("device-")
+        for key, cell in cells.items():
+            row = [
+                name,
+                key if key in on_cpu else f"wide resgnn, {key}",
+                *map(_seconds, (cell["compile"], cell["train"])),
+            ]
+            if key in on_cpu:
+                gap = percent(cell["accuracy"] - on_cpu[key]["jaxcite"]["accuracy"], "+.2f")
+                repeats = percent(cell["repeated"], ".0f"), percent(cell["largest gap"], ".1f")
+                rows.append([*row, _times(cell["pyg"] / cell["train"]), percent(cell["accuracy"]), gap, *repeats])
+            else:
+                rows.append([*row, percent(None), percent(cell["accuracy"]), *[percent(None)] * 3])
+    repeating = ["Seeds that repeat (%)", "Largest change"]
+    return Table(["Device", "Work", "Compile", "Train", "Over PyG", "Accuracy (%)", "Less the CPU's", *repeating], rows)
 
 
 def stronger_speed() -> Table:
     cells, rows = read_cells("speed"), []
     for model in speed.STRONGER:
-        for data in DATASETS:
+        for data in speed.STRONGER_DATA:
             cell = cells[f"{model} {data}"]
             ours, peer = cell["jaxcite"], min(cell[variant] for variant in ("tuned", "stock") if variant in cell)
             seconds = map(_seconds, (ours["compile"], ours["train"], peer))
@@ -75,29 +118,6 @@ def compile_by_depth() -> Table:
         for model, depths in search_speed.DEPTHS.items()
     ]
     return Table(["Compile (layers)", "Deep", "Deeper"], rows)
-
-
-def older_jax_and_floor() -> Table:
-    rates, rows = read_cells("speed")["rates"], []
-    for names, cell in _nine_cells():
-        ours, older, work = cell["jaxcite"], cell["older jax"], cell["work"]
-        least = speed.SEEDS * speed.EPOCHS * max(work[kind] / rates[kind] for kind in rates)
-        millions = (Number(f"{work[kind] / 1e6:.1f}") for kind in ("operations", "bytes"))
-        on_older = _seconds(older["compile"]), _times(older["train"] / ours["train"])
-        rows.append(
-            [
-                *names,
-                *millions,
-                _seconds(least),
-                _times(ours["train"] / least),
-                Number(f"{ours['memory']:.2f}"),
-                *on_older,
-            ]
-        )
-    columns = ["MFLOP an epoch", "MB an epoch", "Floor", "Train over floor", "Peak GiB"]
-    return Table(
-        ["Data", "Model", *columns, f"Compile, jax {older['jax']}", f"Train, {older['jax']} over {ours['jax']}"], rows
-    )
 
 
 def other_work() -> Table:
@@ -150,3 +170,22 @@ def residual_speed() -> Table:
         figures = (_seconds(1000 * cell[side]) for side in ("jaxcite", "pyg"))
         rows.append(["Reading", name, Number("–"), *figures, _times(cell["pyg"] / cell["jaxcite"])])
     return Table(["Work", "Data", "Compile, s", "jaxcite, ms", "PyG, ms", "Over PyG"], rows)
+
+
+def wide_models() -> Table:
+    cells, rows = read_cells("residual"), []
+    for name in residual.GRAPHS:
+        cell = cells[f"wide {name}"]
+        exact, rounded = (cell[precision]["jaxcite"] for precision in residual.PRECISIONS)
+        ratios = _times(exact / cell["floor"]), Number(f"{exact / rounded:.2f}×")
+        rows.append([name, *map(_seconds, (cell["floor"], exact, rounded)), *ratios])
+    return Table(["Data", "Floor, ms", "float32, ms", "bfloat16, ms", "float32 over floor", "Gain of bfloat16"], rows)
+
+
+def precision_accuracy() -> Table:
+    cells = read_cells("residual")
+    rows = [
+        [name, *(measured(cells[f"{each} {name}"], ".1f", ".1f") for each in residual.PRECISIONS)]
+        for name in residual.SCORED
+    ]
+    return Table(["Test accuracy (%)", *residual.PRECISIONS], rows)

@@ -6,7 +6,7 @@ What stands between `<!-- table: NAME -->` and `<!-- end -->` is replaced by the
 import re
 from pathlib import Path
 
-from experiments.tables import accuracy, benchmarks, best, headline_figure, speed
+from experiments.tables import accuracy, benchmarks, best, classify, headline_figure, speed
 
 TOP = Path(__file__).parents[2]
 PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
@@ -14,7 +14,7 @@ PAGES = [TOP / "README.md", *sorted((TOP / "docs").glob("*.md"))]
 
 def with_tables(page: str) -> str:
     def table(match: re.Match[str]) -> str:
-        build = (vars(accuracy) | vars(benchmarks) | vars(best) | vars(speed))[match[1]]
+        build = (vars(accuracy) | vars(benchmarks) | vars(best) | vars(classify) | vars(speed))[match[1]]
         return f"<!-- table: {match[1]} -->\n{build().to_markdown()}<!-- end -->"
 
     return re.sub(r"<!-- table: (\w+) -->.*?<!-- end -->", table, page, flags=re.DOTALL)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError
 
-from jaxcite.cli import reading_commands
+from jaxcite.cli import classifying_commands, reading_commands
 from jaxcite.cli.own_code import classes_among
 from jaxcite.errors import InputError
 
@@ -34,6 +34,8 @@ def build_app(arguments: Sequence[str]) -> App:
             app.command(with_flags(name, classes_among(arguments)), name=name, help=summary, sort_key=place)
         else:
             app.command(App(name=name, help=summary, sort_key=place))
+    app.command(classifying_commands.classify, sort_key=0.5)
+    app.command(classifying_commands.explain, sort_key=6)
     app.command(reading_commands.report, sort_key=4)
     app.command(reading_commands.predict, sort_key=5)
     return app

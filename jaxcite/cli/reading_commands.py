@@ -2,13 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from cyclopts import Parameter
 
 import jaxcite
 from jaxcite.cli.flags import Reading, Switch, keywords
 from jaxcite.cli.jax_settings import prepare_jax
 from jaxcite.cli.own_code import resolved
 from jaxcite.cli.printing import note, show
+from jaxcite.errors import InputError
 from jaxcite.outputs import check_output
 
 
@@ -36,21 +39,26 @@ def report(
     out: Path = Path("report.html"),
     figures: Path | None = None,
     figure_format: str = "png",
-    node: int | None = None,
+    node: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     overwrite: Switch = False,
 ) -> None:
     """Make one self-contained HTML page of tables and figures from saved runs.
 
     Args:
-        runs: Folders written by the --out of run, compare or tune. Gains are shown over the first run.
+        runs: The --out folders of run, compare or tune, or one of classify. Gains are shown over the first run.
         out: The page.
         figures: A folder to save each figure in as well.
         figure_format: png or pdf.
-        node: The node whose neighbourhood is drawn.
+        node: The id of the node whose neighbourhood is drawn.
         overwrite: Replace a page or a figure that jaxcite did not write, or that was edited since.
     """
     prepare_jax()
-    results = [result for folder in runs for result in jaxcite.load_results(folder)]
+    from jaxcite.results.disk.storage import holds_classification  # It imports JAX.
+
+    if len(runs) == 1 and holds_classification(runs[0]):
+        results = jaxcite.load_result(runs[0])
+    else:
+        results = [result for folder in runs for result in jaxcite.load_results(folder)]
     suffix: Any = figure_format.lower()
     jaxcite.write_report(results, out, figures=figures, figure_format=suffix, node=node, overwrite=overwrite)
     print(f"Wrote {out}", file=sys.stderr)
@@ -71,7 +79,7 @@ def predict(
     """Write every node's class, as all seeds of a saved run predict it together.
 
     Args:
-        run: A folder written by run --out or tune --out.
+        run: A folder written by the --out of classify, run or tune.
         data: A grown or different graph. By default, the one that the run was trained on.
         model: Your own module or convolution, as file.py:Class, if the run had one. A saved run holds no code.
         out: The CSV file.
@@ -81,9 +89,14 @@ def predict(
     """
     prepare_jax()
     result = jaxcite.load_result(run, resolved(model))
-    dataset = result.data if data is None else jaxcite.load_dataset(data, like=result.data, **keywords(reading))
+    options = keywords(reading)
+    # A run's data is encoded as it is read. A classification reads the words, and encodes the text itself.
+    encoder = None if result.data.origin.encoder else options.pop("encoder", None)
+    if encoder and not isinstance(result, jaxcite.Classification):
+        raise InputError(f"{run} was trained without an encoder, and so takes none.")
+    dataset = result.data if data is None else jaxcite.load_dataset(data, like=result.data, **options)
     check_output(out, overwrite=overwrite)
-    predictions = result.predict(dataset, embeddings=embeddings)
+    predictions = result.predict(dataset, embeddings=embeddings, encoder=encoder)
     predictions.save(out, probabilities=probabilities, overwrite=overwrite)
     note(dataset.origin.notes)
     print(f"Wrote {len(predictions):,} predictions for {dataset.title} to {out}", file=sys.stderr)

@@ -28,6 +28,8 @@ class Columns:
         nodes_file: The table of nodes, if its name does not say so.
         edges_file: The table of edges.
         features_file: A third table: features by column, or a node, a feature and a value on each line.
+        encoder: A pretrained model to encode the text with: its name on the Hugging Face hub, such as
+            sentence-transformers/all-MiniLM-L6-v2, or a folder.
     """
 
     id_column: str | None = None
@@ -46,6 +48,7 @@ class Columns:
     nodes_file: str | None = None
     edges_file: str | None = None
     features_file: str | None = None
+    encoder: str | None = None
 
     def named_in_nodes(self) -> list[str]:
         single = self.id_column, self.label_column, self.split_column, self.references_column

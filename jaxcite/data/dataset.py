@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -17,7 +17,7 @@ from jaxcite.data.homophily import doubts_about, homophily
 from jaxcite.data.origin import Origin
 from jaxcite.data.split import UNLABELLED, OwnSplits, Split, SplitLike, complete_split, each_split
 from jaxcite.data.summary import Summary
-from jaxcite.errors import InputError, check_choice, some_of
+from jaxcite.errors import InputError, check_choice, check_count, quoted, some_of
 from jaxcite.graph.edge_list import EdgeList
 from jaxcite.graph.graph import Graph
 from jaxcite.metrics import METRICS, MetricName
@@ -42,6 +42,8 @@ class Dataset:
         origin: How the data was read and cleaned.
         synthetic: Whether the data is generated, which all output then says.
         metric: What chooses the epoch and is reported, unless a run names another.
+        titles: What to show for each node, if the data has text.
+        texts: Each node's text, for an encoder.
     """
 
     name: str
@@ -54,6 +56,8 @@ class Dataset:
     origin: Origin = field(default_factory=Origin)
     synthetic: bool = False
     metric: MetricName = "accuracy"
+    titles: Sequence[str] | None = None
+    texts: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "class_names", tuple(map(str, self.class_names)))
@@ -95,6 +99,22 @@ class Dataset:
     @property
     def node_ids(self) -> list[str]:
         return list(map(str, range(self.num_nodes))) if self.ids is None else self.ids
+
+    def row_of(self, node: str | int) -> int:
+        """That of an id, as typed or as a CSV file shows it. A number is taken as the row itself."""
+        if not isinstance(node, str):
+            check_count("node", node, 0, self.num_nodes - 1)
+            return int(node)
+        ids = self.node_ids
+        for spelling in (node, node.strip(), node.removeprefix("'")):
+            if spelling in ids:
+                return ids.index(spelling)
+        alike = [each for each in ids if each.casefold().endswith(node.strip().casefold())]
+        hint = f"Did you mean {some_of(alike, 3)}?" if alike else f"Its ids are such as {some_of(ids[:3])}."
+        raise InputError(f"{self.title} has no node with the id {quoted(node)}. {hint}")
+
+    def title_of(self, row: int) -> str:
+        return "" if self.titles is None else self.titles[row]
 
     @property
     def labelled(self) -> Int[np.ndarray, " labelled"]:
@@ -194,6 +214,8 @@ class Dataset:
             labels=self.labels[nodes],
             split=splits,
             ids=np.array(self.node_ids, object)[nodes].tolist(),
+            titles=None if self.titles is None else [self.titles[row] for row in nodes.tolist()],
+            texts=None if self.texts is None else [self.texts[row] for row in nodes.tolist()],
             origin=dataclasses.replace(self.origin, cleaning=None, blanks=blanks, copy_of=None),
         )
 

@@ -52,6 +52,17 @@ class Matched:
 
 
 @dataclass(frozen=True)
+class TextEncoder:
+    """A pretrained model: its name on the hub and its commit, or its folder and a hash of its files."""
+
+    name: str
+    revision: str
+
+    def __str__(self) -> str:
+        return f"{self.name}, revision {self.revision[:12]}"
+
+
+@dataclass(frozen=True)
 class Origin:
     """Saved with a run, so that another graph can be read in the same way.
 
@@ -63,6 +74,8 @@ class Origin:
         roles: What became of each column of the nodes.
         unmatched_labels: The rows of a table of labels that found no node.
         no_labels: Why there are none, and how to give some.
+        encoder: What made the embeddings that stand in place of the words, if any did.
+        read_as: The features before that.
     """
 
     cleaning: Cleaning | None = None
@@ -77,6 +90,8 @@ class Origin:
     references: Matched | None = None
     unmatched_labels: int | None = None
     no_labels: str | None = None
+    encoder: TextEncoder | None = None
+    read_as: Encoding | None = None
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
@@ -84,6 +99,8 @@ class Origin:
         nested: dict[str, Any] = {
             "cleaning": cleaning and Cleaning(**cleaning),
             "references": saved.get("references") and Matched(**saved["references"]),
+            "encoder": saved.get("encoder") and TextEncoder(**saved["encoder"]),
+            "read_as": saved.get("read_as") and Encoding.from_dict(saved["read_as"]),
             "columns": Columns(**saved["columns"]),
             "encoding": encoding and Encoding.from_dict(encoding),
         }

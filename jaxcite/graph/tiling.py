@@ -103,16 +103,24 @@ def _tiles_of_rows(lengths: Int[np.ndarray, " rows"], slots: int) -> Int[np.ndar
     return np.maximum(-(-lengths // slots), 1)
 
 
+def _cache_order(
+    entries: sp.csr_array, first: Int[np.ndarray, " further"], rank: Int[np.ndarray, " further"]
+) -> Int[np.ndarray, " further"]:
+    """An order of the further tiles that brings together those that read the same columns, while those are cached."""
+    rows, columns = entries.shape
+    if len(first) < rows:  # The tiles of short rows span too many columns for any order to help.
+        return np.arange(len(first))
+    # With few columns, a tile's rank within its row says enough, and lets the rows rise.
+    return np.argsort(rank if rows > columns else entries.indices[first], kind="stable")
+
+
 def _cut(entries: sp.csr_array, shape: TileShape) -> _Cut:
     rows = np.arange(entries.shape[0], dtype=np.int32)
     overflow = _tiles_of_rows(np.diff(entries.indptr), shape.slots) - 1
     later_row = np.repeat(rows, overflow)
     later_rank = 1 + np.arange(len(later_row)) - (np.cumsum(overflow) - overflow)[later_row]
     later_first = entries.indptr[later_row] + shape.slots * later_rank
-    # Tiles that read the same columns come together, while those are in cache. Where rows outnumber columns,
-    # their rank does that well enough, and lets the rows rise.
-    is_tall = entries.shape[0] > entries.shape[1]
-    order = np.argsort(later_rank if is_tall else entries.indices[later_first], kind="stable")
+    order = _cache_order(entries, later_first, later_rank)
     row, first = np.r_[rows, later_row[order]], np.r_[entries.indptr[:-1], later_first[order]].astype(np.int32)
     place = first + np.arange(shape.slots, dtype=np.int32)[:, None]
     filled = place < entries.indptr[row + 1]

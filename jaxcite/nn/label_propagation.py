@@ -45,10 +45,11 @@ class LabelPropagation(nn.Module):
         return jnp.log(z / z.sum(axis=1, keepdims=True) + 1e-6)
 
     @nn.nowrap
-    def moved(self, weights: dict[str, Any], new_rows: Int[np.ndarray, " trained_nodes"]) -> dict[str, Any]:
+    def moved(self, weights: dict[str, Any], new_rows: Int[np.ndarray, "trained_nodes *copies"]) -> dict[str, Any]:
         """The stored labels of many runs, at the rows that their nodes have in another graph; −1 is for none."""
-        rows = new_rows[weights["labels"]["rows"]]
+        stored = weights["labels"]
+        rows = new_rows[stored["rows"]].reshape(len(stored["rows"]), -1)
         if (rows < 0).all():
             raise InputError("None of the training nodes is in this graph, so there is no label to propagate.")
-        one_hot = weights["labels"]["one_hot"] * (rows >= 0)[..., None]
+        one_hot = np.repeat(stored["one_hot"], new_rows[0].size, axis=1) * (rows >= 0)[..., None]
         return weights | {"labels": {"rows": np.maximum(rows, 0).astype(np.uint32), "one_hot": one_hot}}

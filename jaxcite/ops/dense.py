@@ -5,6 +5,7 @@ import math
 
 import jax
 import jax.numpy as jnp
+from jax.experimental.layout import Layout, with_layout_constraint
 from jaxtyping import Array, Float
 
 from jaxcite.ops import backend
@@ -40,8 +41,8 @@ product.defvjp(_forward, _backward)
 
 
 def _turned(matrix: Float[Array, "rows columns"]) -> Float[Array, "columns rows"]:
-    """The transpose, laid out anew. Unless it is flat, XLA would only read the same bytes the other way."""
-    return materialise(matrix.T.reshape(-1)).reshape(matrix.shape[::-1])
+    """The transpose, laid out row by row. Left to itself, XLA would read the same bytes the other way."""
+    return materialise(with_layout_constraint(materialise(matrix).T, Layout((0, 1))))
 
 
 def _operand(array: Array) -> Array:

@@ -96,8 +96,8 @@ def _weighted_rows(
             return (align(weights, values.ndim + 1) * take(values, columns)).sum(0)
         return total(_term(*slot, values) for slot in zip(slots(weights), slots(columns), strict=True))
 
-    width = math.prod(values.shape[1:])
-    if backend.cpu_forms() and width >= WIDE and (len(tiles.row) - tiles.num_rows) * width > UNCACHED_NUMBERS:
+    width, further = math.prod(values.shape[1:]), len(tiles.row) - tiles.num_rows
+    if backend.cpu_forms() and width >= WIDE and further >= tiles.num_rows and further * width > UNCACHED_NUMBERS:
         sums = jnp.zeros((tiles.num_rows, *values.shape[1:]), values.dtype) if onto is None else onto
         return _add_in_stretches(tiles, per_tile, weights, sums)
     return reduce_rows(tiles, per_tile, weights, tiles.column, onto=onto)

@@ -6,7 +6,6 @@ import json
 import re
 from collections.abc import Iterator
 from html import escape
-from importlib import resources
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -20,6 +19,9 @@ from jaxcite.metrics import MetricName
 from jaxcite.outputs import check_output, write_output
 from jaxcite.report import accuracy_figures, attention_figures, charts, search_figures
 from jaxcite.report.charts import Chart
+from jaxcite.report.classification_page import classification_page
+from jaxcite.report.frame import framed
+from jaxcite.results.classified.classification import Classification
 from jaxcite.results.result import Result
 from jaxcite.table import Table
 
@@ -30,23 +32,25 @@ MAX_CLASSES = 200
 
 
 def write_report(
-    results: Result | Entries,
+    results: Result | Entries | Classification,
     out: str | Path,
     *,
     figures: str | Path | None = None,
     figure_format: FigureFormat = "png",
-    node: int | None = None,
+    node: str | int | None = None,
     metric: MetricName | None = None,
     overwrite: bool = False,
 ) -> None:
     """Write the tables and figures of some results as one page, with a section for each data set.
 
     Args:
-        results: As for `compare`. Gains are shown over the first result on each data set.
+        results: As for `compare`. Gains are shown over the first result on each data set. A classification
+            gets its own kind of page.
         out: The HTML file.
         figures: A folder to save each figure in as well.
         figure_format: `png` or `pdf`.
-        node: The node whose neighbourhood is drawn. By default, one that the model gets right
+        node: The id, or as a number the index, of the node whose neighbourhood is drawn.
+            By default, one that the model gets right
             where the first result does not.
         metric: As for `compare`.
         overwrite: Whether to replace a page or a figure that jaxcite did not write, or that was edited since.
@@ -55,6 +59,10 @@ def write_report(
     out = Path(out)
     check_choice("suffix for a report", out.suffix.lower(), (".html", ".htm"))
     check_output(out, overwrite=overwrite)
+    if isinstance(results, Classification):
+        if figures or node is not None or metric:
+            raise InputError("The report of a classification takes no figures, node or metric. `explain` shows a node.")
+        return write_output(out, classification_page(results).encode(), overwrite=overwrite)
     groups = by_data_set([results] if isinstance(results, Result) else results)
     comparisons = {title: Comparison.of(group, metric) for title, group in groups.items()}
     for result in (each for comparison in comparisons.values() for each in comparison.results.values()):
@@ -65,8 +73,7 @@ def write_report(
     parts = [ComparisonGrid(comparisons).scores_table().to_html()] if len(comparisons) > 1 else []
     with matplotlib.rc_context(charts.STYLE):
         parts += [part for title, each in comparisons.items() for part in _section(title, each, gallery, node)]
-    template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    files = gallery.files | {out: template.replace("<!-- sections -->", "\n".join(parts)).encode()}
+    files = gallery.files | {out: framed("jaxcite report", "\n".join(parts)).encode()}
     for path in files:
         check_output(path, overwrite=overwrite)
     for path, content in files.items():
@@ -95,7 +102,7 @@ class _Gallery:
         )
 
 
-def _section(title: str, comparison: Comparison, gallery: _Gallery, node: int | None) -> Iterator[str]:
+def _section(title: str, comparison: Comparison, gallery: _Gallery, node: str | int | None) -> Iterator[str]:
     yield f"<h2>{escape(title)}</h2>"
     yield comparison.scores_table().to_html()
     if comparison.differences:
@@ -122,5 +129,6 @@ def _section(title: str, comparison: Comparison, gallery: _Gallery, node: int | 
         if name in sound:
             yield gallery.show(accuracy_figures.confusion(result), name)
             if analysis.has_attention(result):
-                found = attention_figures.attention(result, None if result is first else first, node)
+                row = None if node is None else result.data.row_of(node)
+                found = attention_figures.attention(result, None if result is first else first, row)
                 yield from (gallery.show(chart, name) for chart in found)

@@ -15,6 +15,7 @@ from jaxcite.jobs.job import Method
 from jaxcite.jobs.models import ModelLike, build, field_values, model_class, model_fields, plain
 from jaxcite.nn.registry import MODELS, has_users_code
 from jaxcite.results.disk import migration, storage
+from jaxcite.results.disk.classified import read_classification
 from jaxcite.results.disk.folder import RECORD, UNFINISHED, holds_run, reading
 from jaxcite.results.result import Result
 from jaxcite.training.model_check import shapes_of_params
@@ -23,12 +24,14 @@ from jaxcite.training.trainer import probed_nodes
 ROUNDING = 2e-3  # In a log probability. Another device or library version stays far below it.
 
 
-def load_result(folder: str | Path, model: ModelLike | None = None) -> Result:
-    """Read what `Result.save` or `--out` wrote.
+def load_result(folder: str | Path, model: ModelLike | None = None) -> Any:
+    """Read what `Result.save` or `--out` wrote: a `Result` or, after `classify`, a `Classification`.
 
     No code is stored. To apply a module of your own again, pass it, or its class, as `model`. It is refused
     unless it gives the saved predictions from the saved weights.
     """
+    if model is None and storage.holds_classification(Path(folder)):
+        return read_classification(Path(folder))
     result = read_result(Path(folder), model)
     had_code = "model" in result.job.method.code
     if model is not None and (
@@ -46,7 +49,7 @@ def load_results(folder: str | Path) -> list[Result]:
     if holds_run(folder) or not folders:
         folders.insert(0, folder)
     rank = {name: index for index, name in enumerate(MODELS)}
-    return sorted(map(load_result, folders), key=lambda result: rank.get(result.name, len(rank)))
+    return sorted((read_result(each, None) for each in folders), key=lambda result: rank.get(result.name, len(rank)))
 
 
 def read_result(folder: Path, model: ModelLike | None) -> Result:

@@ -28,7 +28,7 @@ TEMPERATURES = np.geomspace(0.02, 20, 121)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Predictions:
-    """The ensemble of all runs, node by node.
+    """The ensemble of all runs, or of the models of a classification, node by node.
 
     Attributes:
         ids: The nodes' ids.
@@ -137,16 +137,16 @@ def _ensemble(
 
 
 def _temperature(probabilities: list[np.ndarray], labels: list[np.ndarray]) -> float:
-    """The temperature with the least cross-entropy on the validation nodes.
-
-    Their labels are softened as in Platt scaling, so that a few nodes that all come out right
-    do not lead to certainty.
-    """
-    logits, truth = _log(np.concatenate(probabilities)), np.concatenate(labels)
-    doubt = 1 / (max(map(len, labels)) + 2)
-    targets = np.full(logits.shape, doubt / (logits.shape[1] - 1))
-    targets[np.arange(len(truth)), truth] = 1 - doubt
+    """The temperature with the least cross-entropy on the validation nodes."""
+    logits = _log(np.concatenate(probabilities))
+    targets = softened(np.concatenate(labels), logits.shape[1], max(map(len, labels)))
     return float(max(TEMPERATURES, key=lambda t: (targets * log_softmax(logits / t, axis=1)).sum()))
+
+
+def softened(labels: Int[np.ndarray, " nodes"], classes: int, evidence: int) -> Float[np.ndarray, "nodes classes"]:
+    """Targets as in Platt scaling, so that a few nodes that all come out right do not lead to certainty."""
+    doubt = 1 / (evidence + 2)
+    return np.where(labels[:, None] == np.arange(classes), 1 - doubt, doubt / (classes - 1))
 
 
 def _log(probabilities: np.ndarray) -> np.ndarray:

@@ -53,13 +53,17 @@ class Result(Trained):
         """What a reader must know to trust the numbers."""
         return [*self.data.origin.notes, *self.recipe_notes, *doubts(self)]
 
-    def predict(self, data: DataLike | None = None, *, embeddings: bool = False) -> Predictions:
+    def predict(
+        self, data: DataLike | None = None, *, embeddings: bool = False, encoder: str | None = None
+    ) -> Predictions:
         """The runs' joint prediction for every node of the training graph, or of `data`.
 
-        A path is read with the columns, vocabulary and classes of the training data.
+        A path is read with the columns, vocabulary and classes of the training data. `encoder` is needed only where the
+        one that was used has moved, or has yet to be downloaded.
         """
         if not isinstance(data, Dataset):
-            data = self.data if data is None else load_dataset(data, like=self.data)
+            reading: dict[str, Any] = {} if encoder is None else {"encoder": encoder}
+            data = self.data if data is None else load_dataset(data, like=self.data, **reading)
         return predict(self, data, embeddings=embeddings)
 
     def attention(self, run: int = 0) -> list[Attention]:

@@ -1,7 +1,7 @@
 """Applying trained weights to a whole graph, one run at a time."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,6 +87,23 @@ class Inference:
                     f"The saved weights do not fit this module. Is it the one that was trained? {error}"
                 ) from error
             yield jax.device_get(output), inputs
+
+
+def logits_of_each(
+    models: Sequence[tuple[linen.Module, Any]], graph: Graph, features: HostFeatures
+) -> list[Float[np.ndarray, "nodes classes"]]:
+    """Those of several modules, each with its weights, from one layout and one compilation."""
+    if not models:
+        return []
+
+    def logits(weights: list[Any], inputs: Inputs) -> list[Any]:
+        return [module.apply(own, *inputs, train=False) for (module, _), own in zip(models, weights, strict=True)]
+
+    compiled = jax.jit(logits, compiler_options=backend.compiler_options(one_core=False))
+    with backend.numerics():
+        return jax.device_get(
+            compiled([own for _, own in models], Layout(graph, features, differentiable=False).inputs())
+        )
 
 
 def sown(model: linen.Module, wanted: str, weights: Any, inputs: Inputs) -> list[Any]:

@@ -1,5 +1,6 @@
 """Adam, or the user's own optimiser, with either kind of weight decay."""
 
+import dataclasses
 from typing import Any
 
 import jax
@@ -20,6 +21,12 @@ def build_optimizer(
     """Decoupled decay with Adam is `optax.adamw`, but for each group of weights having its own strength."""
 
     lr = jnp.asarray(settings.lr)
+
+    if settings.lr_schedule == "cosine":
+        constant = build_optimizer(dataclasses.replace(settings, lr_schedule="constant"), traits, params, own)
+        return optax.chain(
+            constant, optax.scale_by_schedule(lambda step: (1 + jnp.cos(jnp.pi * step / settings.epochs)) / 2)
+        )
 
     def decay(factor: Any) -> list[optax.GradientTransformation]:
         groups = _decay_groups(settings, traits, params)

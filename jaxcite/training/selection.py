@@ -7,6 +7,7 @@
 | `loss`              | the lowest loss                                  | `patience` epochs set no record            |
 | `loss-and-accuracy` | loss and score both level with the record        | `patience` epochs equal neither record     |
 | `rising-loss`       | the last epoch's                                 | loss exceeds the mean of `window` before   |
+| `last`              | the last epoch's                                 | `epochs` are over                          |
 
 The first two average the score over the last `window` epochs. A score may rest at the majority rate for hundreds of
 epochs while the loss falls, which is why `score-then-loss` waits for both.
@@ -62,6 +63,8 @@ def judge(
     points: Float[Array, ""],
 ) -> Verdict:
     """Weigh the validation scores of `epoch`, which counts from 1."""
+    if rule == "last":
+        return Verdict(records, jnp.bool(True), jnp.bool(False))
     if rule == "rising-loss":
         rising = (epoch > len(records.recent) + 1) & (loss > records.recent.mean())
         return Verdict(records._replace(recent=jnp.append(records.recent[1:], loss)), jnp.bool(True), rising)

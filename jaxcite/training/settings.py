@@ -10,7 +10,7 @@ from jaxcite.errors import InputError
 from jaxcite.metrics import MetricName
 from jaxcite.table import Table
 
-Selection = Literal["score-then-loss", "accuracy", "loss", "loss-and-accuracy", "rising-loss"]
+Selection = Literal["score-then-loss", "accuracy", "loss", "loss-and-accuracy", "rising-loss", "last"]
 
 MAX_EPOCHS = 1_000_000
 RISING_LOSS_WINDOW = 10
@@ -27,6 +27,7 @@ class Settings:
     lr: float = setting(
         0.01, "The learning rate.", traced=True, search={"coupled": (0.002, 0.2), "decoupled": (0.005, 0.3)}
     )
+    lr_schedule: Literal["constant", "cosine"] = setting("constant", "cosine lets the rate fall to 0 over `epochs`.")
     decay: float = setting(
         0.0, "The strength of weight decay.", traced=True, search={"coupled": (1e-5, 1e-2), "decoupled": (0.02, 3.0)}
     )

@@ -12,7 +12,6 @@ from flax import linen
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
 
 from jaxcite.graph.layout import Inputs
-from jaxcite.metrics import METRICS
 from jaxcite.nn.traits import traits_of
 from jaxcite.training import task
 from jaxcite.training.feed import Part, Parts
@@ -74,12 +73,14 @@ class Trainer:
 
     Attributes:
         chunk: Epochs in one `advance`. Between chunks, Python reports progress and ends finished batches.
+        probabilities: Whether `predict` gives them all.
     """
 
     model: linen.Module
     settings: Settings
     hooks: Hooks
     chunk: int
+    probabilities: bool
 
     def start(self, numbers: Numbers, parts: Parts) -> State:
         run = self._with(numbers)
@@ -96,7 +97,7 @@ class Trainer:
 
     def predict(self, weights: Variables, numbers: Numbers, inputs: Inputs) -> Output:
         logits = self._with(numbers)._logits(weights, inputs)
-        log_probabilities = jax.nn.log_softmax(logits) if METRICS[self.settings.metric].ranks else None
+        log_probabilities = jax.nn.log_softmax(logits) if self.probabilities else None
         probe = jax.nn.log_softmax(logits[probed_nodes(len(logits))]).max(axis=1)
         return Output(logits.argmax(axis=1), probe, log_probabilities)
 

@@ -15,6 +15,7 @@ from jaxcite.data.split import Split
 from jaxcite.declarations import declarations
 from jaxcite.errors import InputError
 from jaxcite.graph.channels import EdgeUse
+from jaxcite.metrics import METRICS
 from jaxcite.nn.traits import traits_of
 from jaxcite.ops.backend import numerics
 from jaxcite.training.feed import Batch, Feed, Scaled, WholeGraph
@@ -133,8 +134,8 @@ class Workload:
         return numbers, self.feed.batch([each.split for each in tickets], put_runs)
 
 
-def prepare(checked: Checked, *, test_curve: bool = False) -> Workload:
-    """Lay the graph out, and put what all runs share on the devices."""
+def prepare(checked: Checked, *, test_curve: bool = False, probabilities: bool = False) -> Workload:
+    """Lay the graph out, and put what all runs share on the devices. With `probabilities`, runs keep theirs."""
     model, settings, traced = checked.model, checked.settings, checked.findings.traced
     parts = ("train", "val", "test") if test_curve else ("train", "val")
     hops: dict[str, int | None] = dict.fromkeys(parts, traits_of(model).hops)
@@ -142,8 +143,11 @@ def prepare(checked: Checked, *, test_curve: bool = False) -> Workload:
         hops["train"] = None
     splits = list(map(_peeking, checked.splits)) if settings.select_on_reported_fold else checked.splits
     blanks: Any = dict.fromkeys(traced, 0.0)  # So that the compilation is found again for other values.
+    probabilities = probabilities or METRICS[settings.metric].ranks
     return Workload(
-        Trainer(model.clone(**blanks), settings.untraced(), checked.hooks, _chunk(settings, checked.data)),
+        Trainer(
+            model.clone(**blanks), settings.untraced(), checked.hooks, _chunk(settings, checked.data), probabilities
+        ),
         Feed(checked.whole, splits, settings, hops, put_shared),
         ticket(0, 0, model, settings, traced),
         checked.data.num_classes,

@@ -94,6 +94,11 @@ class Encoding:
         return np.arange(self.width - len(self.vocabulary), self.width)
 
     @property
+    def feature_names(self) -> list[str]:
+        values = [f"{column} = {value}" for column, own in self.categories.items() for value in own]
+        return [f"being {each}" for each in self.ids] or [*self.numeric, *self.listed, *values, *self.vocabulary]
+
+    @property
     def names(self) -> dict[str, Any]:
         """What a data set's fingerprint covers. Saved runs hold fingerprints, so this keeps its form."""
         return {

@@ -8,9 +8,11 @@ import polars as pl
 
 from jaxcite.data.columns import Columns
 from jaxcite.data.dataset import Dataset
+from jaxcite.data.features.encoding import Encoding
 from jaxcite.data.origin import Cleaning, Matched, Origin
+from jaxcite.data.pretrained.embedding import embedded, embedded_like
 from jaxcite.data.tables.edge_table import end_columns, read_edges
-from jaxcite.data.tables.encoder import Extras
+from jaxcite.data.tables.encoder import Extras, documents
 from jaxcite.data.tables.faults import Faults
 from jaxcite.data.tables.node_table import NodeTable
 from jaxcite.data.tables.references import References, read_references
@@ -20,6 +22,7 @@ from jaxcite.errors import some_of
 from jaxcite.graph.edge_list import EdgeList
 
 FEW_WITHOUT_WORDS = 0.01  # `info` counts any; more than this share gets a note.
+LONGEST_STAND_IN = 120
 
 
 def assemble(name: str, source: Source, columns: Columns, like: Dataset | None) -> Dataset:
@@ -62,13 +65,16 @@ def assemble(name: str, source: Source, columns: Columns, like: Dataset | None) 
         no_labels=nodes.no_labels,
     )
     graph = graph.without_direction() if source.undirected else graph
-    data = Dataset(name, graph, features, nodes.labels, nodes.class_names, split, nodes.ids.to_list(), origin)
+    named = nodes.class_names, split, nodes.ids.to_list(), origin
+    data = Dataset(name, graph, features, nodes.labels, *named, **_titles_and_texts(nodes, encoding))
     if blanks:
         count = sum(map(len, blanks.values()))
         origin.notes.append(f"{count:,} blank numbers in {some_of(list(blanks))} were filled in with the median.")
     if encoding.vocabulary and data.featureless > FEW_WITHOUT_WORDS * data.num_nodes:
         origin.notes.append(f"{data.featureless:,} of {data.num_nodes:,} nodes have no word of the vocabulary.")
-    return data
+    if like and (like.origin.encoder or columns.encoder):
+        return embedded_like(data, like, columns.encoder)
+    return data if columns.encoder is None else embedded(data, columns.encoder)
 
 
 def from_frames(
@@ -88,6 +94,14 @@ def from_frames(
         for role, frame in (("edges", edges), ("labels", columns.pop("labels", None)))
     )
     return assemble(name, Source(table_from_frame("nodes", nodes), edges, labels=labels), Columns.of(columns), like)
+
+
+def _titles_and_texts(nodes: NodeTable, encoding: Encoding) -> dict[str, Any]:
+    """They stay columns, which take far less time and memory than lists. Without titles, a text's start serves."""
+    titles, texts = nodes.papers.titles, documents(nodes.table, encoding) if encoding.text else None
+    if titles is None and texts is not None:
+        titles = texts.str.replace(rf"(?s)^(.{{{LONGEST_STAND_IN}}}).+", "${1}…")
+    return {"titles": None if titles is None else titles.fill_null(""), "texts": texts}
 
 
 def _nodes_at_ends(source: Source, columns: Columns, before: Columns) -> TableFile:

@@ -87,7 +87,7 @@ def _counts(table: TableFile, encoding: Encoding, nodes: int, extras: Extras) ->
     """How often each node has each word, and cites each work outside the table; and those words and works."""
     counts, words = sp.csr_array((nodes, 0), dtype=np.float32), pl.Series(dtype=pl.String)
     if encoding.text:
-        counts, words = count_words(_documents(table, encoding), encoding.tokeniser)
+        counts, words = count_words(documents(table, encoding), encoding.tokeniser)
     if extras.references is None:
         return counts, words
     return sp.hstack([counts, extras.references.cites_work], "csr"), pl.concat([words, extras.references.works])
@@ -143,7 +143,7 @@ def _folded(table: TableFile, name: str) -> pl.Series:
     return table.text(str(table.find([name]))).str.normalize("NFKC").str.to_lowercase()
 
 
-def _documents(table: TableFile, encoding: Encoding) -> pl.Series:
+def documents(table: TableFile, encoding: Encoding) -> pl.Series:
     """Each node's text."""
 
     def words(name: str) -> pl.Series:

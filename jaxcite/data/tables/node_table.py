@@ -42,7 +42,7 @@ class NodeTable:
             raise InputError(f"{table.name} has no nodes.")
         self._source, self._like, self._given = source, like, columns
         self._before = like.origin.columns if like else Columns()
-        self._encoding = (like.origin.encoding if like else None) or Encoding()
+        self._encoding = (like and (like.origin.read_as or like.origin.encoding)) or Encoding()
         ignored = [column for name in columns.ignore_columns or [] for column in table.columns_of(name)]
         ignored += [found for name in self._before.ignore_columns or [] if (found := table.find([name])) is not None]
         self.table = table.without(ignored)

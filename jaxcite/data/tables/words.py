@@ -23,6 +23,12 @@ def count_words(texts: pl.Series, tokeniser: Tokeniser) -> tuple[sp.csr_array, p
     return sp.vstack([in_columns_of(counts, own, words) for counts, own in batches], "csr"), words
 
 
+def words_of(text: str, tokeniser: Tokeniser) -> list[str]:
+    """Each once, stop words aside."""
+    words = _tokens(pl.Series([text]), tokeniser)["word"].unique(maintain_order=True)
+    return words.filter(~words.is_in(stop_words())).to_list()
+
+
 def in_columns_of(counts: sp.csr_array, words: pl.Series, vocabulary: pl.Series) -> sp.csr_array:
     """`counts` of `words`, as counts of `vocabulary`. Words that it lacks are dropped."""
     place = rows_by(words, vocabulary)

@@ -1,17 +1,16 @@
-"""The finished batches of a sweep that is still under way, so that it can resume after a kill."""
+"""The finished parts of a job that is still under way, so that it can resume after a kill."""
 
 import contextlib
 import json
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import safetensors.numpy
 
 from jaxcite.files import json_bytes, write_atomically
-from jaxcite.jobs.job import Job, as_dict
 from jaxcite.results.disk import storage
 from jaxcite.results.disk.folder import (
-    BATCHES,
     UNFINISHED,
     already_taken,
     check_is_folder,
@@ -19,8 +18,8 @@ from jaxcite.results.disk.folder import (
     holds_run,
     may_go_on,
     reading,
+    unfinished_parts,
 )
-from jaxcite.training.runs import Runs
 
 
 class Checkpoint:
@@ -32,14 +31,13 @@ class Checkpoint:
         finished: Whether the folder holds this very job, finished.
     """
 
-    def __init__(self, folder: Path, job: Job, *, overwrite: bool) -> None:
+    def __init__(self, folder: Path, job: dict[str, Any], *, overwrite: bool) -> None:
         check_is_folder(folder)
         self.folder, self._unfinished = folder, folder / UNFINISHED
-        self._claim, self._job = self._unfinished / "job.json", as_dict(job) | {"version": version("jaxcite")}
+        self._claim, self._job = self._unfinished / "job.json", job | {"version": version("jaxcite")}
         self.finished = False
         if holds_run(folder) and not overwrite:
-            saved = as_dict(storage.read_record(folder).job)
-            self.finished = may_go_on(folder, "another run", saved, as_dict(job), overwrite=False)
+            self.finished = may_go_on(folder, "another run", storage.read_job(folder), job, overwrite=False)
         elif holds_batches(folder) and not overwrite:
             what = "part of another run (its own command and version resume it)"
             with reading(self._claim):
@@ -59,23 +57,22 @@ class Checkpoint:
             self.discard()
             write_atomically(self._claim, json_bytes(self._job))
 
-    def batches(self) -> list[Runs]:
-        """Those that were finished before. One that was cut short is left out, and so is trained again."""
-        found = []
-        for file in self._unfinished.glob(BATCHES):
+    def parts(self) -> dict[str, storage.Arrays]:
+        """Those that were finished before, by name. One that was cut short is left out, and so is trained again."""
+        found = {}
+        for file in unfinished_parts(self.folder):
             with contextlib.suppress(safetensors.SafetensorError):
-                found.append(Runs.from_arrays(safetensors.numpy.load(file.read_bytes())))
+                found[file.stem] = safetensors.numpy.load(file.read_bytes())
         return found
 
-    def add(self, batch: Runs) -> None:
+    def add(self, name: str, arrays: storage.Arrays) -> None:
         if not self._is_claimed():
             raise already_taken(self.folder, "another run, which started meanwhile")
-        name = f"split-{batch.split[0]}-seed-{batch.seed[0]}.safetensors"
-        write_atomically(self._unfinished / name, storage.safetensors_bytes(batch.to_arrays()))
+        write_atomically(self._unfinished / f"{name}.safetensors", storage.safetensors_bytes(arrays))
 
     def discard(self) -> None:
         # The batches go first: without their claim, the next job would take them for its own.
-        for file in (*self._unfinished.glob(BATCHES), *self._unfinished.glob(".*.tmp"), self._claim):
+        for file in (*unfinished_parts(self.folder), *self._unfinished.glob(".*.tmp"), self._claim):
             file.unlink(missing_ok=True)
         with contextlib.suppress(OSError):  # It is not there, or has a file of the user's in it.
             self._unfinished.rmdir()

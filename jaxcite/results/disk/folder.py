@@ -11,15 +11,21 @@ from flax.traverse_util import flatten_dict
 from jaxcite.errors import InputError, some_of
 
 RECORD, UNFINISHED, SEARCH = "run.json", "unfinished-run", "search.json"
-BATCHES = "split-*-seed-*.safetensors"
+CLASSIFICATION = "classification"
+PARTS = ("split-*-seed-*.safetensors", "model-*.safetensors")
 
 
 def holds_run(folder: Path) -> bool:
     return (folder / RECORD).exists()
 
 
+def unfinished_parts(folder: Path) -> list[Path]:
+    """The batches of a sweep, or the models of a classification."""
+    return [file for pattern in PARTS for file in (folder / UNFINISHED).glob(pattern)]
+
+
 def holds_batches(folder: Path) -> bool:
-    return any((folder / UNFINISHED).glob(BATCHES))
+    return bool(unfinished_parts(folder))
 
 
 def check_is_folder(folder: Path) -> None:

@@ -1,0 +1,1 @@
+"""`classify`: a portfolio of models, cross-validated, combined and refitted on all labels."""

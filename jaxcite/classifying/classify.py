@@ -1,0 +1,176 @@
+"""`classify`: from a data set with a few labels to predictions, and to the files that go with them."""
+
+import dataclasses
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from jaxcite import memory
+from jaxcite.classifying import networks, svm
+from jaxcite.classifying.folds import Folds, Tried
+from jaxcite.classifying.portfolio import Candidate, candidates, usual_minutes
+from jaxcite.classifying.stacking import out_of_fold, stack_models, stack_surroundings
+from jaxcite.data.dataset import Dataset
+from jaxcite.data.load import DataLike, as_dataset, load_dataset
+from jaxcite.data.pretrained.embedding import embedded
+from jaxcite.data.scaling import fit_scaler
+from jaxcite.errors import InputError, check_number, some_of
+from jaxcite.outputs import check_output, write_output
+from jaxcite.progress import progress_bar
+from jaxcite.report.classification_page import classification_page
+from jaxcite.results.classified import review
+from jaxcite.results.classified.classification import Classification, Considered, as_predictions
+from jaxcite.results.classified.ensemble import EMBEDDINGS, WORDS, Ensemble, Member
+from jaxcite.results.classified.pooling import class_prior
+from jaxcite.results.classified.quality import Quality
+from jaxcite.results.disk.checkpoint import Checkpoint
+from jaxcite.results.disk.classified import read_classification, write_classification
+
+OUTPUTS = ("predictions.csv", "review.csv", "report.html")
+MAX_MINUTES = 24 * 60
+WORKING_COPIES = 24  # Of a nodes × classes array, while the models are combined.
+
+
+def classify(
+    data: DataLike,
+    *,
+    encoder: str | Path | None = None,
+    minutes: float | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: bool = True,
+    **reading: Any,
+) -> Classification:
+    """Give every node a class, with no model to choose, and say how far to trust that.
+
+    Args:
+        data: A data set, or a name or path for `load_dataset`.
+        encoder: A pretrained text encoder, whose embeddings are weighed beside the words: its name on the Hugging
+            Face hub, or a folder.
+        minutes: About how long to train on two cores. By default at most 1 to 5, by the graph's size.
+        out: A folder for `predictions.csv`, `review.csv`, `report.html` and the saved run. The same call resumes
+            there after a kill.
+        overwrite: Whether to replace another run in `out`, and files there that were edited.
+        progress: Whether long work shows a progress bar on a terminal.
+        **reading: `load_dataset`'s options, such as `labels`.
+    """
+    if jax.process_count() > 1:
+        raise InputError("classify runs on the devices of one host, not under jax.distributed.")
+    if minutes is not None:
+        check_number("minutes", minutes, 0.01, MAX_MINUTES)
+    if reading and isinstance(data, Dataset):
+        raise InputError(f"A Dataset has been read already, and so takes no {some_of(list(reading))}.")
+    start = time.perf_counter()
+    dataset = load_dataset(data, **reading) if reading and isinstance(data, str | Path) else as_dataset(data)
+    dataset.check_has_labels()
+    folds, folder = Folds.of(dataset), None if out is None else Path(out)
+    for name in OUTPUTS if folder else ():
+        check_output(Path(str(out), name), overwrite=overwrite)
+    views = {WORDS: dataset}
+    if encoder is not None:
+        views[EMBEDDINGS] = embedded(dataset, str(encoder), progress=progress)
+    minutes = float(minutes or usual_minutes(dataset))
+    job: dict[str, Any] = {
+        "data": dataset.fingerprint,
+        "encoder": None,
+        "minutes": minutes,
+        "version": version("jaxcite"),
+    }
+    if used := views.get(EMBEDDINGS, dataset).origin.encoder:
+        job["encoder"] = dataclasses.asdict(used)
+
+    checkpoint = None if folder is None else Checkpoint(folder, job, overwrite=overwrite)
+    if checkpoint and checkpoint.finished:
+        if progress:
+            print(f"{folder} already holds this classification, so it was read and not made again.", file=sys.stderr)
+        found = read_classification(checkpoint.folder)
+    else:
+        chosen = candidates(views, folds.number + 1, minutes)
+        tried = _try_all(chosen, views, folds, checkpoint, progress)
+        found = _combine(chosen, tried, views, folds, job, start)
+        if checkpoint:
+            write_classification(checkpoint.folder, found)
+            checkpoint.discard()
+    if folder:
+        texts = found.predictions.to_csv(), review.to_csv(found.review), classification_page(found)
+        for name, text in zip(OUTPUTS, texts, strict=True):
+            write_output(folder / name, text.encode(), overwrite=overwrite)
+    return found
+
+
+def _try_all(
+    chosen: Sequence[Candidate],
+    views: Mapping[str, Dataset],
+    folds: Folds,
+    checkpoint: Checkpoint | None,
+    progress: bool,
+) -> list[Tried]:
+    data, runs = views[WORDS], folds.number + 1
+    needed = 4 * data.num_nodes * data.num_classes * (runs * len(chosen) + WORKING_COPIES)
+    memory.check_room("The models' predictions need", needed, memory.free_host_memory(), "Give fewer --minutes.")
+    tried: dict[int, Tried] = {}
+    if checkpoint:
+        checkpoint.claim()
+        for name, arrays in checkpoint.parts().items():
+            tried[int(name.removeprefix("model-"))] = Tried(**unflatten_dict(arrays, sep="/"))
+    groups: dict[tuple[str, str], list[int]] = {}
+    for place, candidate in enumerate(chosen):
+        if place not in tried:
+            groups.setdefault((candidate.kind, candidate.view), []).append(place)
+
+    def try_group(places: list[int], advance: Any) -> None:
+        def keep(index: int, outcome: Tried) -> None:
+            tried[places[index]] = outcome
+            if checkpoint:
+                checkpoint.add(f"model-{places[index]}", flatten_dict(outcome._asdict(), sep="/"))
+
+        group = [chosen[place] for place in places]
+        cross_validate = svm.cross_validate if group[0].network is None else networks.cross_validate
+        cross_validate(group, views[group[0].view], folds, lambda gain: advance(gain * group[0].seconds), keep)
+
+    total = runs * sum(chosen[place].seconds for places in groups.values() for place in places)
+    with progress_bar(f"Trying {len(chosen)} models on {data.title}", total, enabled=progress) as advance:
+        for places in groups.values():
+            try_group(places, advance)
+    return [tried[place] for place in range(len(chosen))]
+
+
+def _combine(
+    chosen: Sequence[Candidate],
+    tried: Sequence[Tried],
+    views: Mapping[str, Dataset],
+    folds: Folds,
+    job: dict[str, Any],
+    start: float,
+) -> Classification:
+    data, labels = views[WORDS], views[WORDS].labels[folds.nodes]
+    logs = [each.log_probabilities for each in tried]
+    first, of_folds = stack_models(logs, data, folds)
+    second = stack_surroundings(logs, of_folds, data, folds)
+    reading_no_edge = [each for each, model in zip(logs, chosen, strict=True) if not model.reads_edges]
+    without_graph = stack_models(reading_no_edge, data, folds)[0] if data.graph.num_edges else second
+    judged = np.exp(second.held_out), without_graph.held_out.argmax(axis=1)
+    quality = Quality(data.class_names, labels, *judged, folds.number, data.num_nodes - len(labels))
+
+    used = np.flatnonzero(first.weights[:-1]).tolist()
+    modules = [None if each.network is None else each.network.module for each in chosen]
+    members = [Member(chosen[place].view, modules[place], tried[place].weights) for place in used]
+    scalers = {name: fit_scaler(view, "auto") for name, view in views.items()}
+    ensemble = Ensemble(members, scalers, class_prior(data), first.weights[[*used, -1]], second.weights)
+    on_all_labels = [logs[place][-1] for place in used]
+    combined = ensemble.combine(data.graph, on_all_labels, data.labels)
+
+    considered = []
+    for candidate, runs, weight in zip(chosen, logs, first.weights[:-1].tolist(), strict=True):
+        accuracy = float((out_of_fold(runs, folds).argmax(axis=1) == labels).mean())
+        share = weight / first.weights[:-1].sum() if weight else 0
+        considered.append(Considered(candidate.title, candidate.view, candidate.penalty, accuracy, float(share)))
+    predictions = as_predictions(data.node_ids, data, combined, on_all_labels)
+    return Classification(views, ensemble, predictions, quality, considered, job, time.perf_counter() - start)

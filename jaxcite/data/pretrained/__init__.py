@@ -1,0 +1,1 @@
+"""Pretrained text encoders. They need the extra `encoders`, and run on this machine."""
