@@ -263,3 +263,12 @@ def test_a_users_module_has_the_whole_graph_laid_out_once(small, monkeypatch):
     monkeypatch.setattr(Layout, "inputs", lambda self, index=0: laid_out.append(self.cropped) or inputs(self, index))
     jaxcite.fit(Mine, small, seeds=1, epochs=2, optimizer=optax.sgd)
     assert laid_out.count(False) == 1
+
+
+def test_a_cosine_schedule_is_optaxs_and_the_last_weights_are_kept(small):
+    options = {"seeds": 1, "epochs": 12, "decay": 0.0, "selection": "last"}
+    ours = jaxcite.fit("mlp", small, lr_schedule="cosine", eps=1e-8, **options)
+    falling = optax.cosine_decay_schedule(1.0, 12)
+    theirs = jaxcite.fit("mlp", small, optimizer=lambda lr: optax.adam(lambda step: lr * falling(step)), **options)
+    np.testing.assert_allclose(ours.runs.curves["val_loss"], theirs.runs.curves["val_loss"], rtol=1e-4)
+    assert ours.runs.best_epoch.tolist() == [12]

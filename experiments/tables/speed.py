@@ -87,6 +87,8 @@ def devices() -> Table:
                 rows.append([*row, _times(cell["pyg"] / cell["train"]), percent(cell["accuracy"]), gap, *repeats])
             else:
                 rows.append([*row, percent(None), percent(cell["accuracy"]), *[percent(None)] * 3])
+    if not rows:
+        return Table(["Device"], [["None has been measured."]])
     repeating = ["Seeds that repeat (%)", "Largest change"]
     return Table(["Device", "Work", "Compile", "Train", "Over PyG", "Accuracy (%)", "Less the CPU's", *repeating], rows)
 

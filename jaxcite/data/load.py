@@ -20,13 +20,14 @@ from jaxcite.outputs import protect_input
 
 DataLike = Dataset | str | Path
 
-NAMES = (*BENCHMARKS, "synthetic")
+PAPERS = "synthetic-papers"
+NAMES = (*BENCHMARKS, "synthetic", PAPERS)
 
 
 def load_dataset(
     name: str | Path, *, like: Dataset | None = None, largest_component: bool = False, **options: Any
 ) -> Dataset:
-    """Load a benchmark or `synthetic` by its name, in any letter case, or your own graph by its path.
+    """Load a benchmark, `synthetic` or `synthetic-papers` by name, in any letter case, or your own graph by path.
 
     A benchmark is downloaded on first use, or read from the folder that `JAXCITE_DATA` names.
 
@@ -41,7 +42,7 @@ def load_dataset(
     300
     """
     is_name = isinstance(name, str) and name.strip().lower().partition(":")[0] in NAMES
-    data = _built_in(str(name), options) if is_name else _from_path(Path(name).expanduser(), like, options)
+    data = _built_in(str(name), like, options) if is_name else _from_path(Path(name).expanduser(), like, options)
     return data.largest_component() if largest_component else data
 
 
@@ -58,9 +59,13 @@ def _from_path(path: Path, like: Dataset | None, options: dict[str, Any]) -> Dat
     return read_path(f"./{path}" if str(path).lower() in NAMES else str(path), path, Columns.of(options), like)
 
 
-def _built_in(name: str, options: dict[str, Any]) -> Dataset:
+def _built_in(name: str, like: Dataset | None, options: dict[str, Any]) -> Dataset:
     name, _, written = name.strip().lower().partition(":")
     options = _parse_options(written) | options
+    if name == PAPERS:
+        from jaxcite.data.synthetic_papers import synthetic_papers  # It imports polars.
+
+        return synthetic_papers(name, like=like, **options)
     if name != "synthetic":
         if options:
             raise InputError(f"{name} takes no options. For a folder of that name, write ./{name}")
