@@ -78,7 +78,7 @@ def test_other_labels_and_an_edited_review_are_not_written_over(done, tmp_path):
     write_papers(tmp_path / "more", labelled=100)
     with pytest.raises(InputError, match="another run, which differs in 'data'"):
         jaxcite.classify(tmp_path / "more", out=done.out)
-    with pytest.raises(InputError, match="already holds another run"):
+    with pytest.raises(InputError, match="another run, of another kind"):
         jaxcite.fit("mlp", tmp_path / "more", out=done.out)
     shutil.copytree(done.out, tmp_path / "copy", ignore=shutil.ignore_patterns("predictions.csv", "report.html"))
     (tmp_path / "copy/review.csv").write_text("my notes")
@@ -150,7 +150,7 @@ def test_the_interval_covers_the_accuracy_on_the_hidden_nodes(labelled, hidden):
     for _ in range(200):
         labels = rng.integers(2, size=labelled)
         predicted = np.where(rng.random(labelled) < 0.8, labels, 1 - labels)
-        _, low, high = Quality(("a", "b"), labels, np.eye(2)[predicted], predicted, 10, hidden).accuracy
+        _, low, high = Quality(("a", "b"), labels, np.eye(2)[predicted], predicted, 10, hidden, labelled).accuracy
         covered.append(low <= rng.binomial(hidden, 0.8) / hidden <= high)
     assert np.mean(covered) >= 0.94
     assert high - low < 6 * np.sqrt(0.16 * (1 / labelled + 1 / hidden))
@@ -209,3 +209,42 @@ def test_ids_are_taken_as_typed(done, call, tmp_path):
     call(f"run agnn {done.papers} --layers 1 --seeds 1 --epochs 2 --out run")
     call("report run --node 007")
     assert "neighbourhood of node 007" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_preprint_does_not_give_its_papers_label_away():
+    rng = np.random.default_rng(0)
+    titles = [" ".join(rng.choice([f"word{index}" for index in range(200)], 8)) for _ in range(150)]
+    labels = [*rng.choice(["a", "b"], 50).tolist(), *[None] * 100]
+    table = {
+        "id": range(200),
+        "title": titles + [each.upper() + "." for each in titles[:50]],
+        "label": labels + labels[:50],
+    }
+    quality = jaxcite.classify(jaxcite.from_frames(table), minutes=QUICK).quality
+    assert quality.distinct == 50
+    assert quality.accuracy.low < 0.5 < quality.accuracy.high
+
+
+def test_another_graphs_papers_do_not_get_the_labels_of_those_with_their_ids(done):
+    data, moved = done.found.data, np.roll(done.found.data.ids, 1).tolist()
+    clashing, apart = (dataclasses.replace(data, ids=ids) for ids in (moved, [f"x{each}" for each in moved]))
+    np.testing.assert_array_equal(done.found.predict(clashing).probabilities, done.found.predict(apart).probabilities)
+
+
+def test_a_changed_title_is_another_job_and_a_copied_folder_is_not(done, tmp_path):
+    shutil.copytree(done.out, tmp_path / "out")
+    assert jaxcite.classify(done.papers, out=tmp_path / "out").seconds == done.found.seconds
+    changed = dataclasses.replace(done.found.data, titles=["Not so", *list(done.found.data.titles)[1:]])
+    with pytest.raises(InputError, match="differs in 'texts'"):
+        jaxcite.classify(changed, out=tmp_path / "out")
+
+
+def test_explaining_a_suspect_says_that_its_label_was_learned_from(done):
+    assert f"with it hidden, they said {done.truth['001']}" in str(jaxcite.explain(done.found, "001"))
+
+
+def test_a_folder_with_nothing_but_its_nodes_is_classified_by_their_text(done, tmp_path):
+    shutil.copy(done.papers / "nodes.csv", tmp_path)
+    found = jaxcite.classify(tmp_path, minutes=QUICK)
+    assert 0.7 < accuracy_on_hidden(found, done.truth) < 0.9
+    assert "there are no edges" in str(found)

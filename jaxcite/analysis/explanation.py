@@ -15,7 +15,7 @@ from jaxcite.analysis.occlusion import Surroundings, rows_without
 from jaxcite.data.dataset import Dataset
 from jaxcite.data.features.scaler import Matrix, Scaler
 from jaxcite.data.split import UNLABELLED
-from jaxcite.errors import check_count
+from jaxcite.errors import InputError, check_count
 from jaxcite.graph.graph import Graph
 from jaxcite.nn.traits import traits_of
 from jaxcite.results.classified.classification import Classification
@@ -25,7 +25,7 @@ from jaxcite.table import Table, percent
 from jaxcite.training.inference import Inference
 
 RUNS = 10
-NOTHING = 1e-3  # In log odds.
+NOTHING = 0.005  # In log odds.
 
 # From a graph, each view's scaled features, and the row that each copy gives each training node, or −1.
 Predictor = Callable[
@@ -54,11 +54,16 @@ class Neighbour(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """`words` and `neighbours` are those that moved the prediction most, from most for it to most against it."""
+    """`words` and `neighbours` are those that moved the prediction most, from most for it to most against it.
+
+    Attributes:
+        held_out: For a labelled node of a classification, the class that it was given with its label hidden.
+    """
 
     id: str
     title: str
     label: str | None
+    held_out: str | None
     predicted: str
     confidence: float
     words: list[Word]
@@ -70,13 +75,17 @@ class Explanation:
 
     def __str__(self) -> str:
         def effect(each: Word | Neighbour) -> list[str]:
-            return ["for" if each.effect > 0 else "against", percent(each.confidence_without, ".1f")]
+            return ["for" if each.effect > 0 else "against", percent(each.confidence_without)]
 
         label = "" if self.label is None else f" It is labelled {self.label}."
+        if self.held_out is not None:
+            label += f" The models learned from that label; with it hidden, they said {self.held_out}."
         head = Table(
-            [f"{self.id}  {self.title}".strip()], [[f"{self.predicted}, with confidence {self.confidence:.1%}.{label}"]]
+            [f"{self.id}  {self.title}".strip()], [[f"{self.predicted}, with confidence {self.confidence:.2%}.{label}"]]
         )
-        words = Table(["word", "speaks", "confidence without (%)"], [[each.word, *effect(each)] for each in self.words])
+        words = Table(
+            ["word or feature", "speaks", "confidence without (%)"], [[each.word, *effect(each)] for each in self.words]
+        )
         neighbours = Table(
             ["labelled neighbour", "label", "steps away", "speaks", "confidence without (%)", "title"],
             [[each.id, each.label, str(each.steps), *effect(each), each.title] for each in self.neighbours],
@@ -110,6 +119,9 @@ def explain(
     predicted, confidence = int(probabilities.argmax()), float(probabilities.max())
     views, scalers, predictor = _of_ensemble(result) if isinstance(result, Classification) else _of_runs(result)
 
+    if encoder is not None and not any(view.origin.encoder for view in views.values()):
+        raise InputError("This run was made without an encoder, and so takes none.")
+
     around = Surroundings.of(data, row)
     words, changed = rows_without(views, scalers, row, None if encoder is None else str(encoder))
     copies = 1 + len(words) + len(around.labelled)
@@ -132,8 +144,11 @@ def explain(
         for (other, steps), effect in zip(around.labelled.items(), effects[len(words) :], strict=True)
     ]
     label = None if data.labels[row] == UNLABELLED else names[data.labels[row]]
+    held_out = None
+    if label is not None and isinstance(result, Classification):
+        held_out = names[result.quality.predicted[np.searchsorted(data.labelled, row)]]
     strongest = _strongest(of_words, top), _strongest(of_neighbours, top)
-    return Explanation(ids[row], data.title_of(row), label, names[predicted], confidence, *strongest)
+    return Explanation(ids[row], data.title_of(row), label, held_out, names[predicted], confidence, *strongest)
 
 
 def _strongest(reasons: Sequence[Any], top: int) -> list[Any]:

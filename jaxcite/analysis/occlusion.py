@@ -1,6 +1,7 @@
 """Copies of a node's surroundings, each with one word or one neighbour taken away, as a single graph."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -96,6 +97,8 @@ def _without_columns(data: Dataset, node: int) -> dict[str, Float[np.ndarray, " 
     unusual[_embedding_columns(data)] = 0
     names = encoding.feature_names if encoding else [f"feature {index}" for index in range(len(row))]
     columns = np.argsort(-unusual, kind="stable")[: min(MOST_WORDS, np.count_nonzero(unusual))]
+    for column in columns[columns < numbers]:  # A column may have the name of a word.
+        names[column] = f"{names[column]} = {row[column]:g}"
     return {names[column]: np.where(np.arange(len(row)) == column, usual, row) for column in columns}
 
 
@@ -104,7 +107,7 @@ def _without_words(data: Dataset, node: int, encoder: str | None) -> dict[str, F
     from jaxcite.data.tables.words import words_of  # It imports polars.
 
     assert data.texts is not None and data.origin.read_as is not None
-    text, tokeniser = data.texts[node], data.origin.read_as.tokeniser
+    text, tokeniser = unicodedata.normalize("NFKC", data.texts[node]), data.origin.read_as.tokeniser
     if not (words := words_of(text, tokeniser)[:MOST_WORDS]):
         return {}
     # A word of a script without spaces has no boundary to look for.

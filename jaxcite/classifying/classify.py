@@ -1,6 +1,8 @@
 """`classify`: from a data set with a few labels to predictions, and to the files that go with them."""
 
 import dataclasses
+import hashlib
+import json
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -19,6 +21,7 @@ from jaxcite.classifying.portfolio import Candidate, candidates, usual_minutes
 from jaxcite.classifying.stacking import out_of_fold, stack_models, stack_surroundings
 from jaxcite.data.dataset import Dataset
 from jaxcite.data.load import DataLike, as_dataset, load_dataset
+from jaxcite.data.matching import first_copies
 from jaxcite.data.pretrained.embedding import embedded
 from jaxcite.data.scaling import fit_scaler
 from jaxcite.errors import InputError, check_number, some_of
@@ -32,6 +35,7 @@ from jaxcite.results.classified.pooling import class_prior
 from jaxcite.results.classified.quality import Quality
 from jaxcite.results.disk.checkpoint import Checkpoint
 from jaxcite.results.disk.classified import read_classification, write_classification
+from jaxcite.results.disk.folder import CLASSIFICATION
 
 OUTPUTS = ("predictions.csv", "review.csv", "report.html")
 MAX_MINUTES = 24 * 60
@@ -71,20 +75,10 @@ def classify(
     dataset = load_dataset(data, **reading) if reading and isinstance(data, str | Path) else as_dataset(data)
     dataset.check_has_labels()
     folds, folder = Folds.of(dataset), None if out is None else Path(out)
-    for name in OUTPUTS if folder else ():
-        check_output(Path(str(out), name), overwrite=overwrite)
     views = {WORDS: dataset}
     if encoder is not None:
         views[EMBEDDINGS] = embedded(dataset, str(encoder), progress=progress)
-    minutes = float(minutes or usual_minutes(dataset))
-    job: dict[str, Any] = {
-        "data": dataset.fingerprint,
-        "encoder": None,
-        "minutes": minutes,
-        "version": version("jaxcite"),
-    }
-    if used := views.get(EMBEDDINGS, dataset).origin.encoder:
-        job["encoder"] = dataclasses.asdict(used)
+    job = _job(views, minutes := float(minutes or usual_minutes(dataset)))
 
     checkpoint = None if folder is None else Checkpoint(folder, job, overwrite=overwrite)
     if checkpoint and checkpoint.finished:
@@ -92,6 +86,9 @@ def classify(
             print(f"{folder} already holds this classification, so it was read and not made again.", file=sys.stderr)
         found = read_classification(checkpoint.folder)
     else:
+        if folder:
+            for name in OUTPUTS:
+                check_output(folder / name, overwrite=overwrite)
         chosen = candidates(views, folds.number + 1, minutes)
         tried = _try_all(chosen, views, folds, checkpoint, progress)
         found = _combine(chosen, tried, views, folds, job, start)
@@ -103,6 +100,22 @@ def classify(
         for name, text in zip(OUTPUTS, texts, strict=True):
             write_output(folder / name, text.encode(), overwrite=overwrite)
     return found
+
+
+def _job(views: Mapping[str, Dataset], minutes: float) -> dict[str, Any]:
+    data = views[WORDS]
+    encoder = views.get(EMBEDDINGS, data).origin.encoder
+    texts = hashlib.sha256()  # The features leave out stop words and rare ones, which an encoder and a reader see.
+    for column in (data.titles, data.texts if encoder else None):
+        texts.update(json.dumps(None if column is None else list(column)).encode())
+    return {
+        "kind": CLASSIFICATION,
+        "data": data.fingerprint,
+        "texts": texts.hexdigest()[:16],
+        "encoder": encoder and dataclasses.asdict(encoder),
+        "minutes": minutes,
+        "version": version("jaxcite"),
+    }
 
 
 def _try_all(
@@ -157,7 +170,8 @@ def _combine(
     reading_no_edge = [each for each, model in zip(logs, chosen, strict=True) if not model.reads_edges]
     without_graph = stack_models(reading_no_edge, data, folds)[0] if data.graph.num_edges else second
     judged = np.exp(second.held_out), without_graph.held_out.argmax(axis=1)
-    quality = Quality(data.class_names, labels, *judged, folds.number, data.num_nodes - len(labels))
+    counts = folds.number, data.num_nodes - len(labels), len(np.unique(first_copies(data, folds.nodes)))
+    quality = Quality(data.class_names, labels, *judged, *counts)
 
     used = np.flatnonzero(first.weights[:-1]).tolist()
     modules = [None if each.network is None else each.network.module for each in chosen]

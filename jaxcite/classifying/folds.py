@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jaxcite.data.dataset import Dataset
+from jaxcite.data.matching import first_copies
 from jaxcite.errors import InputError
 
 FEW_LABELS = 400
@@ -20,7 +21,10 @@ class Folds(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset) -> "Folds":
-        """Each class is dealt out to the folds in turn, so that a rare one is in as many as it can be."""
+        """Each class is dealt out to the folds in turn, so that a rare one is in as many as it can be.
+
+        Copies of one paper share a fold, or each would give the other's label away.
+        """
         nodes = data.labelled
         labels = data.labels[nodes]
         if len(np.unique(labels)) < 2 or np.bincount(labels).max() < 2:
@@ -30,7 +34,10 @@ class Folds(NamedTuple):
             )
         shuffled = np.random.default_rng(0).permutation(len(nodes))
         turn = np.argsort(shuffled[np.argsort(labels[shuffled], kind="stable")])
-        return cls(nodes, turn % (FOLDS_FOR_FEW if len(nodes) < FEW_LABELS else FOLDS_FOR_MANY))
+        dealt = turn[first_copies(data, nodes)] % (FOLDS_FOR_FEW if len(nodes) < FEW_LABELS else FOLDS_FOR_MANY)
+        if len(np.unique(dealt)) < 2:
+            raise InputError("The labelled papers are too few to check any model by, once copies count as one.")
+        return cls(nodes, np.unique(dealt, return_inverse=True)[1])
 
     @property
     def number(self) -> int:

@@ -24,7 +24,7 @@ class Stacked(NamedTuple):
     """
     Attributes:
         weights: Of each source, and last of the classes' prior; fitted on all labelled nodes.
-        held_out: Each labelled node's log probabilities, from models and weights that never saw its label.
+        held_out: Each labelled node's log probabilities, from the models and weights fitted without its fold.
     """
 
     weights: Float[np.ndarray, " sources"]

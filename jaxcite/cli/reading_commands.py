@@ -99,4 +99,6 @@ def predict(
     predictions = result.predict(dataset, embeddings=embeddings, encoder=encoder)
     predictions.save(out, probabilities=probabilities, overwrite=overwrite)
     note(dataset.origin.notes)
+    if len(dataset.labelled) > len(result.data.labelled):
+        note(["This data has more labels than the run had. Predicting reads none of them: train again to use them."])
     print(f"Wrote {len(predictions):,} predictions for {dataset.title} to {out}", file=sys.stderr)

@@ -1,21 +1,53 @@
 """Lining a graph up with the one that a model was trained on."""
 
+import re
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from jaxcite.data.dataset import Dataset
 from jaxcite.errors import InputError, some_of
 
 MORE_THAN_IN_TRAINING = 0.1
+SHORTEST_TITLE, FEWEST_FEATURES, MOST_COPIES = 12, 5, 5
 
 
 def rows_of(wanted: list[str], ids: list[str]) -> Int[np.ndarray, " wanted"]:
     """Where in `ids` each of `wanted` is; −1 for one that is not there."""
     row_of = {name: row for row, name in enumerate(ids)}
     return np.array([row_of.get(name, -1) for name in wanted])
+
+
+def rows_of_same_nodes(data: Dataset, features: Any, trained_on: Dataset) -> Int[np.ndarray, " nodes"]:
+    """Where in `trained_on` each node is; −1 if it is not. An id is not enough, since any table may count from 0."""
+    rows = rows_of(data.node_ids, trained_on.node_ids)
+    if data.titles is not None and trained_on.titles is not None:
+        same = np.array(list(data.titles), object) == np.array(list(trained_on.titles), object)[rows]
+    else:
+        same = _signatures(features) == _signatures(trained_on.features)[rows]
+    return np.where(same, rows, -1)
+
+
+def first_copies(data: Dataset, nodes: Int[np.ndarray, " some"]) -> Int[np.ndarray, " some"]:
+    """For each of the nodes, the place among them of the first that is the same paper, such as its preprint.
+
+    Two are the same if they share a title or, without titles, all their features. What is too plain, or is shared by
+    many, tells no paper from another.
+    """
+    if data.titles is not None:
+        keys: Any = np.array([re.sub(r"\W+", "", data.title_of(node).casefold()) for node in nodes.tolist()], object)
+        telling = np.array([len(key) >= SHORTEST_TITLE for key in keys])
+    else:
+        keys, telling = _signatures(data.features[nodes]), (data.features[nodes] != 0).sum(axis=1) >= FEWEST_FEATURES
+    _, first, group, sizes = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    return np.where(telling & (sizes[group] <= MOST_COPIES), first[group], np.arange(len(nodes)))
+
+
+def _signatures(features: Any) -> Float[np.ndarray, " nodes"]:
+    """Equal for equal rows, be they sparse or dense, and next to never for others."""
+    return (features @ np.random.default_rng(0).normal(size=features.shape[1])).round(9)
 
 
 def own_features(ids: list[str], trained_ids: list[str]) -> sp.csr_array:

@@ -91,7 +91,8 @@ def _in_folder(
         raise unclear(folder, "no table of nodes")
     source = _one_file(roles["nodes"], True, columns, before)
     assert source.nodes is not None
-    if "edges" not in roles and not (source.format or columns.references_column or source.nodes.find(names.REFERENCES)):
+    has_references = source.format or columns.references_column or source.nodes.find(names.REFERENCES)
+    if "edges" not in roles and not has_references and not set(files) <= set(roles.values()):  # Any may be its edges.
         raise unclear(folder, "no table of edges, and its nodes have no column of references (--references-column)")
     has_own_labels = _has_labels(source.nodes, columns)
     return source, {

@@ -74,11 +74,13 @@ def _data(found: Classification) -> Iterator[str]:
         "With a label": len(data.labelled),
         "Citation links among them": data.graph.num_edges,
         "Papers without such a link": int((data.graph.degrees == 0).sum()),
-        "Papers without a word to go by": data.featureless,
     }
+    if data.encoding and data.encoding.text:
+        counts["Papers without a word to go by"] = data.featureless
     yield Table(["", "count"], [[name, Number(f"{count:,}")] for name, count in counts.items()]).to_html()
-    if data.encoding:
-        yield _text(f"What was read of each paper: {data.encoding.describe()}.")
+    if data.encoding and not data.encoding.ids:
+        encoded = ", and a pretrained encoder's embedding of the text" if len(found.views) > 1 else ""
+        yield _text(f"What was read of each paper: {data.encoding.describe()}{encoded}.")
 
 
 def _classes(found: Classification) -> Iterator[str]:
@@ -111,10 +113,10 @@ def _examples(found: Classification, classes: Int[np.ndarray, " nodes"]) -> Iter
 def _review(found: Classification) -> Iterator[str]:
     def first(rows: Sequence[ToReview], *columns: str) -> str:
         cells = [
-            [row.title or row.id, *(getattr(row, each) for each in columns), percent(row.confidence, ".0f")]
+            [row.title, row.id, *(getattr(row, each) for each in columns), percent(row.confidence, ".0f")]
             for row in rows[:TO_REVIEW]
         ]
-        return Table(["paper", *columns, "confidence (%)"], cells).to_html()
+        return Table(["title", "id", *columns, "confidence (%)"], cells).to_html()
 
     if suspects := [row for row in found.review if row.reason == SUSPECT]:
         yield _text(

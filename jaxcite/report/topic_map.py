@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 from matplotlib.colors import to_hex
+from threadpoolctl import threadpool_limits
 
 from jaxcite.data.features.scaler import UnitRows, dense
 from jaxcite.data.split import UNLABELLED
@@ -65,7 +66,8 @@ def _places(found: Classification, nodes: Int[np.ndarray, " drawn"]) -> Float[np
     x = UnitRows(np.arange(x.shape[1]), np.array(2))(dense(x))
     described = np.hstack([x, np.sqrt(found.predictions.probabilities[nodes])])
     described += np.random.default_rng(0).normal(0, 1e-3, described.shape)  # Equal papers would have no direction.
-    places = TSNE(perplexity=min(30, len(nodes) / 4), max_iter=400, random_state=0).fit_transform(described)
+    with threadpool_limits(1):  # Its threads would wait for one another at length on a busy machine.
+        places = TSNE(perplexity=min(30, len(nodes) / 4), max_iter=400, random_state=0).fit_transform(described)
     shares = (places - places.min(axis=0)) / np.ptp(places, axis=0)
     return MARGIN + shares * [WIDTH - 2 * MARGIN, HEIGHT - 2 * MARGIN]
 

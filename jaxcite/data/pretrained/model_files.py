@@ -19,6 +19,8 @@ def locate(name: str, revision: str | None, *, may_download: bool) -> tuple[Path
             with file.open("rb") as content:
                 digest.update(hashlib.file_digest(content, "sha256").digest())
         return folder, TextEncoder(str(folder.resolve()), digest.hexdigest()[:40])
+    if may_download and (folder.exists() or folder.is_absolute() or name.startswith(".")):
+        raise InputError(f"The encoder {name} is not a folder.")
     folder = _from_hub(name, revision, may_download)
     return folder, TextEncoder(name, folder.name)  # The cache names a snapshot after its commit.
 

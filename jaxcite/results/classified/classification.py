@@ -10,7 +10,7 @@ from jaxtyping import Float
 
 from jaxcite.data.dataset import Dataset
 from jaxcite.data.load import DataLike, load_dataset
-from jaxcite.data.matching import features_like, rows_of
+from jaxcite.data.matching import features_like, rows_of_same_nodes
 from jaxcite.data.pretrained.embedding import embedded_like
 from jaxcite.data.split import UNLABELLED
 from jaxcite.errors import InputError, some_of
@@ -83,25 +83,24 @@ class Classification:
     def predict(
         self, data: DataLike | None = None, *, embeddings: bool = False, encoder: str | None = None
     ) -> Predictions:
-        """For every node of a grown or different graph, which takes the training labels by id.
+        """For every node of a grown or different graph. The training papers keep their labels, and no other is read.
 
         A path is read with the columns and the vocabulary of the training data. `encoder` is needed only where the
         one that was used has moved, or has yet to be downloaded.
         """
         if embeddings:
             raise InputError("A classification combines several models, and so has no one layer of embeddings.")
+        if encoder is not None and EMBEDDINGS not in self.views:
+            raise InputError("This classification was made without an encoder, and so takes none.")
         if data is None or data is self.data:
             return self.predictions
         views = {WORDS: data if isinstance(data, Dataset) else load_dataset(data, like=self.data)}
         if EMBEDDINGS in self.views:
             views[EMBEDDINGS] = embedded_like(views[WORDS], self.views[EMBEDDINGS], encoder)
-        elif encoder is not None:
-            raise InputError("This classification was made without an encoder, and so takes none.")
-        scaled = {name: self.ensemble.scalers[name](*features_like(views[name], self.views[name])) for name in views}
+        features = {name: features_like(views[name], self.views[name]) for name in views}
+        scaled = {name: self.ensemble.scalers[name](*features[name]) for name in views}
         graph, ids = views[WORDS].graph, views[WORDS].node_ids
-        # Without ids, another graph's node 7 need not be this one's.
-        is_matched = self.data.ids is not None or views[WORDS].fingerprint == self.data.fingerprint
-        rows = rows_of(ids, self.data.node_ids) if is_matched else np.full(len(ids), -1)
+        rows = rows_of_same_nodes(views[WORDS], features[WORDS][0], self.data)
         known = np.where(rows >= 0, self.data.labels[rows], UNLABELLED)
         of_members = self.ensemble.each_member(graph, scaled)
         return as_predictions(ids, self.data, self.ensemble.combine(graph, of_members, known), of_members)
@@ -142,7 +141,7 @@ class Classification:
         """The estimates and the classes, without the notes."""
         quality, gain = self.quality, self.quality.gain_from_graph
         lines = [
-            f"Classified {quality.unlabelled:,} papers of {self.data.title} from {len(quality.labels):,} labels",
+            f"{self.data.title}: {len(quality.labels):,} papers with labels, and {quality.unlabelled:,} to classify",
             f"  expected accuracy  {quality.accuracy}",
             f"  expected macro-F1  {quality.macro_f1}",
         ]

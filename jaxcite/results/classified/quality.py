@@ -33,9 +33,10 @@ class Quality:
     """
     Attributes:
         labels: Those of the labelled nodes.
-        probabilities: For each of them, from models and weights that never saw its label.
+        probabilities: For each of them, from the models and the weights that were fitted without its fold.
         without_graph: The classes that they get in the same way from the models that read no edge.
         unlabelled: How many nodes the estimates are for.
+        distinct: How many papers the labelled nodes are, with copies counting once.
     """
 
     class_names: tuple[str, ...]
@@ -44,6 +45,7 @@ class Quality:
     without_graph: Int[np.ndarray, " labelled"]
     folds: int
     unlabelled: int
+    distinct: int
 
     @property
     def predicted(self) -> Int[np.ndarray, " labelled"]:
@@ -64,8 +66,8 @@ class Quality:
     @property
     def gain_from_graph(self) -> Estimate:
         gains = (self.predicted == self.labels).astype(float) - (self.without_graph == self.labels)
-        reach = Z * np.sqrt(SHARED_TRAINING * (gains.var() + 1 / len(gains)) / len(gains))
-        return Estimate(float(gains.mean()), float(gains.mean() - reach), float(gains.mean() + reach))
+        reach = Z * np.sqrt(SHARED_TRAINING * (gains.var() + 1 / len(gains)) / self.distinct)
+        return Estimate(*np.clip(gains.mean() + np.array([0, -reach, reach]), -1, 1).tolist())
 
     @property
     def majority_rate(self) -> float:
@@ -98,7 +100,7 @@ class Quality:
         variance = (pull**2).sum()
         worth = min(count, score * (1 - score) / variance) if variance > 1e-12 else count
         # The unlabelled nodes are a sample too, and a few of them may well do better or worse than expected.
-        worth /= SHARED_TRAINING + (count / self.unlabelled if self.unlabelled else 0)
+        worth /= SHARED_TRAINING * count / self.distinct + (count / self.unlabelled if self.unlabelled else 0)
         centre = (score + Z**2 / (2 * worth)) / (1 + Z**2 / worth)
         reach = Z * np.sqrt(score * (1 - score) / worth + Z**2 / (4 * worth**2)) / (1 + Z**2 / worth)
         high = 1 - (1 - centre - reach) * (1 - 1 / self.folds) ** LEARNING

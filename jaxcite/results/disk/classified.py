@@ -37,6 +37,7 @@ def write_classification(folder: Path, found: Classification) -> None:
         "kind": CLASSIFICATION,
         "data": {name: storage.describe_data(data) for name, data in found.views.items()},
         "folds": quality.folds,
+        "distinct": quality.distinct,
         "members": list(map(_described, ensemble.members)),
     }
     storage.write_folder(folder, arrays, record | found.to_dict())
@@ -70,7 +71,7 @@ def _from_saved(saved: dict[str, Any], arrays: Arrays) -> Classification:
     ]
     scalers = {name: Scaler.from_arrays(under(f"scalers/{name}", arrays)) for name in views}
     labels: np.ndarray = data.labels[data.labelled]
-    judged = arrays["held_out"], arrays["without_graph"], saved["folds"], saved["unlabelled"]
+    judged = arrays["held_out"], arrays["without_graph"], saved["folds"], saved["unlabelled"], saved["distinct"]
     return Classification(
         views,
         Ensemble(members, scalers, arrays["prior"], arrays["of_members"], arrays["of_surroundings"]),

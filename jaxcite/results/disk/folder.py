@@ -36,6 +36,8 @@ def check_is_folder(folder: Path) -> None:
 def may_go_on(folder: Path, what: str, saved: dict[str, Any], wanted: dict[str, Any], *, overwrite: bool) -> bool:
     """Whether the job that is `saved` in the folder is the one `wanted`. Another is given up only with `overwrite`."""
     if saved != wanted and not overwrite:
+        if saved.get("kind") != wanted.get("kind"):
+            raise already_taken(folder, f"{what}, of another kind")
         before, now = flatten_dict(saved), flatten_dict(wanted)
         differing = dict.fromkeys(path[-1] for path in now | before if before.get(path) != now.get(path))
         raise already_taken(folder, f"{what}, which differs in {some_of(list(differing))}")
