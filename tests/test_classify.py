@@ -99,7 +99,7 @@ def test_a_killed_classification_resumes_to_the_same_answer(done, tmp_path, monk
     with pytest.raises(KeyboardInterrupt):
         jaxcite.classify(done.papers, out=tmp_path)
     jaxcite.classify(done.papers, out=tmp_path)
-    assert kinds == ["perceptron", "smoothing", "smoothing", "residual"]
+    assert kinds == ["perceptron", "smoothing", "smoothing", "convolution", "residual"]
     assert (tmp_path / "predictions.csv").read_bytes() == (done.out / "predictions.csv").read_bytes()
     assert not (tmp_path / "unfinished-run").exists()
 

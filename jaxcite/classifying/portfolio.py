@@ -65,7 +65,7 @@ def candidates(views: Mapping[str, Dataset], runs_each: int, minutes: float) -> 
     left = 60 * minutes - SECONDS_AROUND
     for place, candidate in _in_order(views, seeds):
         seconds = runs_each * candidate.seconds
-        if candidate.network and candidate.network.seed == 0:
+        if candidate.network and not any((each.kind, each.view) == (candidate.kind, candidate.view) for each in chosen):
             seconds += SECONDS_TO_COMPILE
         if seconds <= left or place < ALWAYS:
             chosen.append(candidate)

@@ -25,6 +25,9 @@ CPU_OPTIONS = {
     "xla_backend_optimization_level": 1,
 }
 
+# Dense products go to cuBLAS. Generating a kernel for each would make a wide model compile five times as long.
+GPU_OPTIONS = {"xla_gpu_enable_triton_gemm": False}
+
 
 @contextlib.contextmanager
 def numerics(precision: str = "float32") -> Iterator[None]:
@@ -93,7 +96,7 @@ def compiler_options(*, one_core: bool, precision: str = "float32") -> dict[str,
         one_core: Whether other runs will keep the other cores busy.
     """
     if not on_cpu():
-        return {}
+        return _of_this_xla(GPU_OPTIONS) if devices()[0].platform in ("gpu", "cuda") else {}
     # jax 0.10 would remove the kernels' barriers before fusion, and train half as fast.
     passes_off = ["cse_barrier_expander"] + (["cpu-parallel-task-assigner"] if one_core else [])
     wanted = {"xla_disable_hlo_passes": ",".join(passes_off), "xla_cpu_multi_thread_eigen": not one_core} | CPU_OPTIONS
@@ -102,6 +105,10 @@ def compiler_options(*, one_core: bool, precision: str = "float32") -> dict[str,
     if precision == "bfloat16":
         # Only that library multiplies in bfloat16.
         wanted["xla_cpu_experimental_ynn_fusion_type"] = "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"
+    return _of_this_xla(wanted)
+
+
+def _of_this_xla(wanted: dict[str, Any]) -> dict[str, Any]:
     options = tuple(wanted.items())
     return dict(options if _accepted(options) else (option for option in options if _accepted((option,))))
 
