@@ -158,3 +158,9 @@ def test_a_product_in_bfloat16_rounds_its_operands_and_sums_in_float32(inputs):
     x, kernel, g = (each.astype(jnp.bfloat16).astype(np.float32) for each in (x, kernel, g))
     for ours, expected in zip(found, (x @ kernel, g @ kernel.T, x.T @ g), strict=True):
         np.testing.assert_allclose(ours, expected, atol=1e-4)
+
+
+def test_features_in_half_precision_get_a_full_gradient():
+    x, kernel = jnp.ones((3, 2), jnp.bfloat16), jnp.ones((2, 1))
+    gradient = jax.grad(lambda kernel: 1.001 * ops.project(x, kernel).sum())(kernel)
+    np.testing.assert_allclose(gradient, np.full((2, 1), 3.003), rtol=1e-6)

@@ -18,10 +18,8 @@ def diffuse(
         width = flat.shape[1]
         padded = jnp.pad(flat, ((0, 0), (0, _whole_vector(width) - width)))
         return kernels.polynomial(graph.hop(0), padded, weights)[:, :width].reshape(rows.shape)
-    total = weights[-1] * values
-    for hop, weight in enumerate(
-        weights[:-1][::-1]
-    ):  # The hops of a cropped graph differ in shape, so cannot be scanned.
+    total, lower = weights[-1] * values, weights[:-1][::-1]
+    for hop, weight in enumerate(lower):  # The hops of a cropped graph differ in shape, so they cannot be scanned.
         total = propagate(graph.hop(hop), total) + weight * own_rows(graph.hop(hop), values)
     return total
 

@@ -27,7 +27,8 @@ def project(
         return flat.reshape(-1, *kernel.shape[1:])
     if features.ndim > 2:
         return jnp.einsum("nfh,fhw->nhw", features, kernel, precision=backend.product_precision())
-    return dense.product(features, kernel.reshape(len(kernel), -1)).reshape(-1, *kernel.shape[1:])
+    flat = dense.product(jnp.asarray(features, jnp.float32), jnp.asarray(kernel, jnp.float32).reshape(len(kernel), -1))
+    return flat.reshape(-1, *kernel.shape[1:])
 
 
 def convolve(

@@ -126,9 +126,7 @@ def _review(found: Classification) -> Iterator[str]:
         )
         yield first(suspects, "label", "predicted")
     if unsure := [row for row in found.review if row.reason == NEXT]:
-        yield _text(
-            "Labelling these papers should help most. They are hard cases, so they will lower the estimate above."
-        )
+        yield _text("Labelling these should help most: each is typical of papers that your labels cover poorly so far.")
         yield first(unsure, "predicted")
 
 

@@ -1,20 +1,18 @@
 """A map of the papers by topic, as SVG, whose text the browser sets in its own fonts."""
 
 from html import escape
-from typing import Any
 
 import numpy as np
 from jaxtyping import Float, Int
 from matplotlib.colors import to_hex
 from threadpoolctl import threadpool_limits
 
-from jaxcite.data.features.scaler import UnitRows, dense
 from jaxcite.data.split import UNLABELLED
 from jaxcite.report.charts import colour, short
 from jaxcite.results.classified.classification import Classification
+from jaxcite.results.classified.likeness import described
 
 DRAWN, FEWEST = 1500, 10
-COMPONENTS = 30
 WIDTH, HEIGHT, MARGIN = 900, 600, 30
 NAMED = 14
 LETTER, LINE = 7.5, 18  # About the room that a name takes.
@@ -55,19 +53,12 @@ def topic_map(found: Classification, classes: Int[np.ndarray, " nodes"]) -> str:
 
 def _places(found: Classification, nodes: Int[np.ndarray, " drawn"]) -> Float[np.ndarray, "drawn 2"]:
     from sklearn.manifold import TSNE
-    from sklearn.utils.extmath import randomized_svd
 
-    name, view = list(found.views.items())[-1]
-    x: Any = found.ensemble.scalers[name](view.features, view.blanks)
-    x = x[nodes] + view.graph.propagation[nodes] @ x
-    if min(x.shape) > COMPONENTS:
-        directions, sizes, _ = randomized_svd(x, COMPONENTS, random_state=0)
-        x = directions * sizes
-    x = UnitRows(np.arange(x.shape[1]), np.array(2))(dense(x))
-    described = np.hstack([x, np.sqrt(found.predictions.probabilities[nodes])])
-    described += np.random.default_rng(0).normal(0, 1e-3, described.shape)  # Equal papers would have no direction.
+    alike = described(found.data.graph, found.richest_features, nodes)
+    rows = np.hstack([alike, np.sqrt(found.predictions.probabilities[nodes])])
+    rows += np.random.default_rng(0).normal(0, 1e-3, rows.shape)  # Equal papers would have no direction.
     with threadpool_limits(1):  # Its threads would wait for one another at length on a busy machine.
-        places = TSNE(perplexity=min(30, len(nodes) / 4), max_iter=400, random_state=0).fit_transform(described)
+        places = TSNE(perplexity=min(30, len(nodes) / 4), max_iter=400, random_state=0).fit_transform(rows)
     shares = (places - places.min(axis=0)) / np.ptp(places, axis=0)
     return MARGIN + shares * [WIDTH - 2 * MARGIN, HEIGHT - 2 * MARGIN]
 

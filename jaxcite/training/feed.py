@@ -134,6 +134,7 @@ class Feed:
 
         if (latest := self._latest) is not None and latest[0] == tuple(splits):
             return latest[1]
+        latest = self._latest = None  # Or the device would hold two batches.
         inputs = {
             name: self.shared[name] if name in self.shared else stacked(self._inputs, name) for name in self._layouts
         }

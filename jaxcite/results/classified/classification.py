@@ -9,6 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxcite.data.dataset import Dataset
+from jaxcite.data.features.scaler import Matrix
 from jaxcite.data.load import DataLike, load_dataset
 from jaxcite.data.matching import features_like, rows_of_same_nodes
 from jaxcite.data.pretrained.embedding import embedded_like
@@ -58,10 +59,16 @@ class Classification:
         return self.views[WORDS]
 
     @functools.cached_property
+    def richest_features(self) -> Matrix:
+        """The scaled embeddings if there are any, and else the scaled features."""
+        name = EMBEDDINGS if EMBEDDINGS in self.views else WORDS
+        return self.ensemble.scalers[name](self.views[name].features, self.views[name].blanks)
+
+    @functools.cached_property
     def review(self) -> list[ToReview]:
         """The suspect labels and then the papers to label next, each in order of priority."""
         suspects = suspect_labels(self.data, self.quality.probabilities)
-        return suspects + worth_labelling(self.data, self.predictions.probabilities)
+        return suspects + worth_labelling(self.data, self.richest_features, self.predictions.probabilities)
 
     @functools.cached_property
     def notes(self) -> list[str]:

@@ -9,13 +9,15 @@ import numpy as np
 from jaxtyping import Float
 
 from jaxcite.data.dataset import Dataset
+from jaxcite.data.features.scaler import Matrix
 from jaxcite.data.split import UNLABELLED
+from jaxcite.results.classified.likeness import described
 from jaxcite.table import as_text
 
 SUSPECT, NEXT = "suspect label", "label next"
 SUGGESTED = 100
-COVERED = 0.5  # What is left of a paper's worth once a neighbour is on the list.
-SAME_DOUBT = 0.97  # And for each paper on the list that is torn between the same two classes.
+WEIGHED = 4000  # A sample of the papers, since each is compared with every other.
+SHARPNESS = 4  # The power of the cosine that says how far one paper stands for another.
 
 
 class ToReview(NamedTuple):
@@ -35,20 +37,30 @@ def suspect_labels(data: Dataset, held_out: Float[np.ndarray, "labelled classes"
     return _rows(data, SUSPECT, nodes[order], held_out[order])
 
 
-def worth_labelling(data: Dataset, probabilities: Float[np.ndarray, "nodes classes"]) -> list[ToReview]:
-    """Papers that are torn between two classes and have neighbours that are unsure too, spread over the graph."""
-    top_two = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
-    first, second = np.take_along_axis(probabilities, top_two, 1).T
-    unsure = np.where(data.labels == UNLABELLED, 1 - (first - second), 0)
-    graph, torn = data.graph, top_two.min(axis=1) * data.num_classes + top_two.max(axis=1)
-    worth = unsure * np.sqrt(unsure + np.bincount(graph.receivers, unsure[graph.senders], data.num_nodes))
-    chosen: list[int] = []
-    while len(chosen) < SUGGESTED and worth.max() > 0:
-        chosen.append(node := int(worth.argmax()))
-        worth[graph.propagation[[node]].indices] *= COVERED
-        worth[torn == torn[node]] *= SAME_DOUBT
-        worth[node] = 0
-    return _rows(data, NEXT, np.array(chosen, int), probabilities[chosen])
+def worth_labelling(
+    data: Dataset, features: Matrix, probabilities: Float[np.ndarray, "nodes classes"]
+) -> list[ToReview]:
+    """In turn, the paper that best stands for unsure papers for which no labelled or chosen one stands as well.
+
+    The most unsure papers themselves are oddities, and labelling those teaches less than labelling at random.
+    """
+    rng = np.random.default_rng(0)
+    open_nodes = rng.permutation(np.flatnonzero(data.labels == UNLABELLED))[:WEIGHED]
+    known = rng.permutation(data.labelled)[:WEIGHED]
+    if not open_nodes.size:
+        return []
+    rows = described(data.graph, features, np.r_[open_nodes, known]).astype(np.float32)
+    alike = np.maximum(rows @ rows[: len(open_nodes)].T, 0) ** SHARPNESS
+    covered, alike = alike[len(open_nodes) :].max(axis=0), alike[: len(open_nodes)]
+    unsure = (1 - probabilities[open_nodes].max(axis=1)).astype(np.float32)
+    gains, chosen = np.maximum(alike - covered, 0) @ unsure, list[int]()
+    while len(chosen) < min(SUGGESTED, len(open_nodes)):
+        chosen.append(best := int(gains.argmax()))
+        nearer = np.flatnonzero(alike[best] > covered)
+        lost = np.clip(alike[:, nearer], covered[nearer], alike[best, nearer]) - covered[nearer]
+        gains, covered = gains - lost @ unsure[nearer], np.maximum(covered, alike[best])
+        gains[best] = -np.inf
+    return _rows(data, NEXT, open_nodes[chosen], probabilities[open_nodes[chosen]])
 
 
 def to_csv(rows: Sequence[ToReview]) -> str:
