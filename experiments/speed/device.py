@@ -3,7 +3,7 @@
 It times the nine cells beside CUDA-graphed PyG, sets their accuracy beside the CPU's, trains a seed twice, and times a
 wide model in each precision. `--device cpu` rehearses it beside tuned PyG. Beyond JAX, Flax, optax, torch and PyG:
 
-    pip install --no-deps . && pip install jaxtyping lazy-loader platformdirs pooch psutil safetensors tomli-w
+    pip install --no-deps . && pip install jaxtyping lazy-loader platformdirs psutil safetensors
 """
 
 import argparse
