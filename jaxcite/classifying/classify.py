@@ -11,28 +11,23 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import numpy as np
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from jaxcite import memory
 from jaxcite.classifying import networks, svm
+from jaxcite.classifying.combination import combine
 from jaxcite.classifying.folds import Folds, Tried
 from jaxcite.classifying.portfolio import Candidate, candidates, usual_minutes
-from jaxcite.classifying.stacking import out_of_fold, stack_models, stack_surroundings
 from jaxcite.data.dataset import Dataset
 from jaxcite.data.load import DataLike, as_dataset, load_dataset
-from jaxcite.data.matching import first_copies
 from jaxcite.data.pretrained.embedding import embedded
-from jaxcite.data.scaling import fit_scaler
 from jaxcite.errors import InputError, check_number, some_of
 from jaxcite.outputs import check_output, write_output
 from jaxcite.progress import progress_bar
 from jaxcite.report.classification_page import classification_page
 from jaxcite.results.classified import review
-from jaxcite.results.classified.classification import Classification, Considered, as_predictions
-from jaxcite.results.classified.ensemble import EMBEDDINGS, WORDS, Ensemble, Member
-from jaxcite.results.classified.pooling import class_prior
-from jaxcite.results.classified.quality import Quality
+from jaxcite.results.classified.classification import Classification
+from jaxcite.results.classified.ensemble import EMBEDDINGS, WORDS
 from jaxcite.results.disk.checkpoint import Checkpoint
 from jaxcite.results.disk.classified import read_classification, write_classification
 from jaxcite.results.disk.folder import CLASSIFICATION
@@ -78,7 +73,8 @@ def classify(
     views = {WORDS: dataset}
     if encoder is not None:
         views[EMBEDDINGS] = embedded(dataset, str(encoder), progress=progress)
-    job = _job(views, minutes := float(minutes or usual_minutes(dataset)))
+    minutes = float(minutes or usual_minutes(dataset))
+    job = _job(views, minutes)
 
     checkpoint = None if folder is None else Checkpoint(folder, job, overwrite=overwrite)
     if checkpoint and checkpoint.finished:
@@ -91,7 +87,7 @@ def classify(
                 check_output(folder / name, overwrite=overwrite)
         chosen = candidates(views, folds.number + 1, minutes)
         tried = _try_all(chosen, views, folds, checkpoint, progress)
-        found = _combine(chosen, tried, views, folds, job, start)
+        found = combine(chosen, tried, views, folds, job, start)
         if checkpoint:
             write_classification(checkpoint.folder, found)
             checkpoint.discard()
@@ -153,38 +149,3 @@ def _try_all(
         for places in groups.values():
             try_group(places, advance)
     return [tried[place] for place in range(len(chosen))]
-
-
-def _combine(
-    chosen: Sequence[Candidate],
-    tried: Sequence[Tried],
-    views: Mapping[str, Dataset],
-    folds: Folds,
-    job: dict[str, Any],
-    start: float,
-) -> Classification:
-    data, labels = views[WORDS], views[WORDS].labels[folds.nodes]
-    logs = [each.log_probabilities for each in tried]
-    first, of_folds = stack_models(logs, data, folds)
-    second = stack_surroundings(logs, of_folds, data, folds)
-    reading_no_edge = [each for each, model in zip(logs, chosen, strict=True) if not model.reads_edges]
-    without_graph = stack_models(reading_no_edge, data, folds)[0] if data.graph.num_edges else second
-    judged = np.exp(second.held_out), without_graph.held_out.argmax(axis=1)
-    counts = folds.number, data.num_nodes - len(labels), len(np.unique(first_copies(data, folds.nodes)))
-    quality = Quality(data.class_names, labels, *judged, *counts)
-
-    used = np.flatnonzero(first.weights[:-1]).tolist()
-    modules = [None if each.network is None else each.network.module for each in chosen]
-    members = [Member(chosen[place].view, modules[place], tried[place].weights) for place in used]
-    scalers = {name: fit_scaler(view, "auto") for name, view in views.items()}
-    ensemble = Ensemble(members, scalers, class_prior(data), first.weights[[*used, -1]], second.weights)
-    on_all_labels = [logs[place][-1] for place in used]
-    combined = ensemble.combine(data.graph, on_all_labels, data.labels)
-
-    considered = []
-    for candidate, runs, weight in zip(chosen, logs, first.weights[:-1].tolist(), strict=True):
-        accuracy = float((out_of_fold(runs, folds).argmax(axis=1) == labels).mean())
-        share = weight / first.weights[:-1].sum() if weight else 0
-        considered.append(Considered(candidate.title, candidate.view, candidate.penalty, accuracy, float(share)))
-    predictions = as_predictions(data.node_ids, data, combined, on_all_labels)
-    return Classification(views, ensemble, predictions, quality, considered, job, time.perf_counter() - start)

@@ -38,7 +38,7 @@ def numerics(precision: str = "float32") -> Iterator[None]:
 
 def product_precision() -> str:
     """Full precision, also outside `numerics`, unless that asks for bfloat16."""
-    asked = jax.config.jax_default_matmul_precision
+    asked = jax.default_matmul_precision.value
     return asked if asked in PRECISIONS.values() else PRECISIONS["float32"]
 
 
