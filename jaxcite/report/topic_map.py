@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 from threadpoolctl import threadpool_limits
 
 from jaxcite.data.split import UNLABELLED
-from jaxcite.report.charts import colour, short
+from jaxcite.report.charts import COLOURS, colour, short
 from jaxcite.results.classified.classification import Classification
 from jaxcite.results.classified.likeness import described
 
@@ -24,7 +24,7 @@ def topic_map(found: Classification, classes: Int[np.ndarray, " nodes"]) -> str:
         return ""
     nodes = np.sort(np.random.default_rng(0).permutation(data.num_nodes)[:DRAWN])
     places, ids, names = _places(found, nodes), data.node_ids, data.class_names
-    colours = [to_hex(colour(index, len(names))) for index in range(len(names))]
+    colours = _colours(np.bincount(classes, minlength=len(names)))
     marks = []
     for node, (x, y) in zip(nodes.tolist(), places, strict=True):
         is_labelled, own = data.labels[node] != UNLABELLED, classes[node]
@@ -49,6 +49,14 @@ def topic_map(found: Classification, classes: Int[np.ndarray, " nodes"]) -> str:
         "classes are alike, so tidy groups are no proof of accuracy. Ringed ones have your labels, and pale ones are "
         "unsure.</figcaption></figure>"
     )
+
+
+def _colours(sizes: Int[np.ndarray, " classes"]) -> list[str]:
+    """The largest classes get the colours that are easiest to tell apart."""
+    ranks = np.argsort(np.argsort(-sizes, kind="stable")).tolist()
+    return [
+        COLOURS[rank] if rank < len(COLOURS) else to_hex(colour(index, len(sizes))) for index, rank in enumerate(ranks)
+    ]
 
 
 def _places(found: Classification, nodes: Int[np.ndarray, " drawn"]) -> Float[np.ndarray, "drawn 2"]:
