@@ -115,10 +115,12 @@ def explain(
     """
     check_count("top", top, 1, 10_000)
     data, row = result.data, result.data.row_of(node)
-    probabilities = result.predict().probabilities[row]
-    predicted, confidence = int(probabilities.argmax()), float(probabilities.max())
-    views, scalers, predictor = _of_ensemble(result) if isinstance(result, Classification) else _of_runs(result)
-
+    on_whole_graph = result.predict()
+    predicted, confidence = int(on_whole_graph.classes[row]), float(on_whole_graph.confidence[row])
+    if isinstance(result, Classification):
+        views, scalers, predictor = _of_ensemble(result)
+    else:
+        views, scalers, predictor = _of_runs(result, on_whole_graph.temperature)
     if encoder is not None and not any(view.origin.encoder for view in views.values()):
         raise InputError("This run was made without an encoder, and so takes none.")
 
@@ -173,9 +175,9 @@ def _of_ensemble(found: Classification) -> tuple[Mapping[str, Dataset], Mapping[
     return found.views, found.ensemble.scalers, predictor
 
 
-def _of_runs(result: Result) -> tuple[Mapping[str, Dataset], Mapping[str, Scaler], Predictor]:
+def _of_runs(result: Result, temperature: float) -> tuple[Mapping[str, Dataset], Mapping[str, Scaler], Predictor]:
     """A few runs of one split, since other splits may have been scaled in other ways."""
-    model, runs, temperature = result.module, result.sound_runs, result.predict().temperature
+    model, runs = result.module, result.sound_runs
     split = int(runs.split[0])
     runs = runs[np.flatnonzero(runs.split == split)[:RUNS]]
 
