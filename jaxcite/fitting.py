@@ -122,7 +122,10 @@ def fit_all(
                 folder = None if out is None else Path(out) / ("" if on_one else place) / leaf
                 arguments: dict[str, Any] = {"data": dataset, "out": folder}
                 orders.append((name, _order(**arguments | given | variant)))
-    results = [(name, _carry_out(order)) for name, order in orders]
+    results = []
+    while orders:  # An order holds its scaled features, so each is let go once it is carried out.
+        name, order = orders.pop(0)
+        results.append((name, _carry_out(order)))
     if not isinstance(models, Mapping):
         return [result for _, result in results]
     return dict(results) if on_one else {name: [each for owner, each in results if owner == name] for name in variants}

@@ -55,11 +55,11 @@ def stack_surroundings(
     rows = []
     for fold, weights in enumerate(of_folds):
         used = np.flatnonzero(weights[:-1]).tolist()
-        first = pooled((evidence(tried[index][fold]) for index in used), weights[[*used, -1]], class_prior(data))
         known = np.full(data.num_nodes, UNLABELLED)
         known[folds.known(fold)] = data.labels[folds.known(fold)]
-        first = np.broadcast_to(first, (data.num_nodes, data.num_classes))
-        rows.append(np.stack(from_surroundings(data.graph, first, known))[:, folds.nodes[folds.fold == fold]])
+        members = (tried[index][fold] for index in used)
+        around = from_surroundings(data.graph, members, weights[[*used, -1]], class_prior(data), known)
+        rows.append(np.stack(around)[:, folds.nodes[folds.fold == fold]])
     sources = np.concatenate(rows, axis=1)[:, np.argsort(np.argsort(folds.fold, kind="stable"))]
     return _stack(sources, np.ones(len(sources)), np.eye(len(sources))[0], data, folds)[0]
 

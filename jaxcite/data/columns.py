@@ -29,7 +29,7 @@ class Columns:
         edges_file: The table of edges.
         features_file: A third table: features by column, or a node, a feature and a value on each line.
         encoder: A pretrained model to encode the text with: its name on the Hugging Face hub, such as
-            sentence-transformers/all-MiniLM-L6-v2, or a folder.
+            Xenova/all-MiniLM-L6-v2, or a folder.
     """
 
     id_column: str | None = None

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import hashlib
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -84,30 +84,31 @@ def _cached_vectors(
     texts: Sequence[str], folder: Path, encoder: TextEncoder, progress: bool
 ) -> Float[np.ndarray, "texts width"]:
     """The cache is by a text's hash, so a grown export encodes only what is new, and a killed one goes on."""
-    cache, keys = (
-        cache_folder("embeddings") / encoder.revision,
-        [hashlib.sha256(each.encode()).digest() for each in texts],
-    )
-    lacking, vectors = dict(zip(keys, texts, strict=True)), dict[bytes, np.ndarray]()
+    cache = cache_folder("embeddings") / encoder.revision
+    keys = [hashlib.sha256(each.encode()).digest() for each in texts]
+    text_of = dict(zip(keys, texts, strict=True))
+    vectors = _kept_before(cache, text_of.keys())
+    # By length, so that those of one length, which are encoded together, are many.
+    if waiting := sorted(text_of.keys() - vectors.keys(), key=lambda key: (len(text_of[key]), key)):
+        network, characters = Network(folder), sum(len(text_of[key]) for key in waiting)
+        with progress_bar(f"Encoding {len(waiting):,} texts", characters, enabled=progress) as advance:
+            for start in range(0, len(waiting), TEXTS_AT_ONCE):
+                some = waiting[start : start + TEXTS_AT_ONCE]
+                found = network([text_of[key] for key in some])
+                vectors.update(zip(some, found, strict=True))
+                _keep(cache, some, found)
+                advance(sum(len(text_of[key]) for key in some))
+    return np.array([vectors[key] for key in keys])
+
+
+def _kept_before(cache: Path, wanted: Container[bytes]) -> dict[bytes, Float[np.ndarray, " width"]]:
+    vectors: dict[bytes, np.ndarray] = {}
     for file in sorted(cache.glob("*.safetensors")):
         with contextlib.suppress(safetensors.SafetensorError), safetensors.safe_open(file, "np") as saved:
-            rows = {key: row for row, key in enumerate(map(bytes, saved.get_tensor("keys"))) if key in lacking}
+            rows = {key: row for row, key in enumerate(map(bytes, saved.get_tensor("keys"))) if key in wanted}
             if rows:
                 vectors.update(zip(rows, saved.get_tensor("vectors")[list(rows.values())], strict=True))
-    # By length, so that those of one length, which are encoded together, are many.
-    waiting = sorted(lacking.keys() - vectors.keys(), key=lambda key: (len(lacking[key]), key))
-    with progress_bar(
-        f"Encoding {len(waiting):,} texts", sum(len(lacking[key]) for key in waiting), enabled=progress
-    ) as advance:
-        network = Network(folder) if waiting else None
-        for start in range(0, len(waiting), TEXTS_AT_ONCE):
-            some = waiting[start : start + TEXTS_AT_ONCE]
-            assert network is not None
-            found = network([lacking[key] for key in some])
-            vectors.update(zip(some, found, strict=True))
-            _keep(cache, some, found)
-            advance(sum(len(lacking[key]) for key in some))
-    return np.array([vectors[key] for key in keys])
+    return vectors
 
 
 def _keep(cache: Path, keys: Sequence[bytes], vectors: Float[np.ndarray, "texts width"]) -> None:

@@ -12,7 +12,7 @@ from scipy.special import log_softmax
 from jaxcite.data.features.scaler import Matrix, Scaler
 from jaxcite.graph.graph import Graph
 from jaxcite.results.classified.linear import Forms
-from jaxcite.results.classified.pooling import evidence, from_surroundings, pooled
+from jaxcite.results.classified.pooling import from_surroundings, pooled
 from jaxcite.training.inference import logits_of_each
 
 WORDS, EMBEDDINGS = "features", "embeddings"
@@ -56,6 +56,5 @@ class Ensemble:
         self, graph: Graph, of_members: Sequence[Float[np.ndarray, "nodes classes"]], known: Int[np.ndarray, " nodes"]
     ) -> Float[np.ndarray, "nodes classes"]:
         """Calibrated log probabilities."""
-        first = pooled(map(evidence, of_members), self.of_members, self.prior)
-        first = np.broadcast_to(first, (graph.num_nodes, len(self.prior)))
-        return pooled(from_surroundings(graph, first, known), self.of_surroundings, self.prior)
+        sources = from_surroundings(graph, of_members, self.of_members, self.prior, known)
+        return pooled(sources, self.of_surroundings, self.prior)

@@ -37,10 +37,16 @@ def pooled(
 
 
 def from_surroundings(
-    graph: Graph, logs: Float[np.ndarray, "nodes classes"], known: Int[np.ndarray, " nodes"]
+    graph: Graph,
+    of_members: Iterable[Float[np.ndarray, "nodes classes"]],
+    weights: Float[np.ndarray, " members_and_prior"],
+    prior: Float[np.ndarray, " classes"],
+    known: Int[np.ndarray, " nodes"],
 ) -> list[Float[np.ndarray, "nodes classes"]]:
-    """The sources that `SURROUNDINGS` names. A node's class is its `known` label, or else what `logs` say."""
-    nodes, classes = logs.shape
+    """The sources that `SURROUNDINGS` names. A node's class is its `known` label, or else what the members say."""
+    nodes, classes = graph.num_nodes, len(prior)
+    # If no member has any weight, the prior's one row stands for all nodes.
+    logs = np.broadcast_to(pooled(map(evidence, of_members), weights, prior), (nodes, classes))
     labels = (known[:, None] == np.arange(classes)).astype(np.float32)
     beliefs = np.where(known[:, None] == UNLABELLED, np.exp(logs), labels).astype(np.float32)
     linked = sp.csr_array((np.ones(len(graph.senders), np.float32), (graph.receivers, graph.senders)), (nodes, nodes))
