@@ -36,6 +36,7 @@ from .results.predictions import Predictions as Predictions
 from .results.result import Result as Result
 from .results.search import Search as Search
 from .results.statistics import Scores as Scores
+from .results.tuned_splits import TunedSplits as TunedSplits
 from .search.space import Range as Range
 from .search.tuning import find_recipe as find_recipe
 from .search.tuning import tune as tune

@@ -18,9 +18,8 @@ from jaxcite.declarations import declarations, parse, take
 from jaxcite.errors import InputError, check_count
 from jaxcite.jobs.configure import configure, ground_of
 from jaxcite.jobs.job import MAX_RUNS, Job, Method, Repeats, as_dict, fingerprints
-from jaxcite.jobs.models import ModelLike, model_class, model_fields, model_name
+from jaxcite.jobs.models import ModelLike, model_name, share_out
 from jaxcite.nn.registry import MODELS
-from jaxcite.nn.traits import may_use_direction
 from jaxcite.ops import backend
 from jaxcite.progress import progress_bar
 from jaxcite.recipes.recipe import RecipeLike
@@ -30,7 +29,6 @@ from jaxcite.results.result import Result
 from jaxcite.training import hosts
 from jaxcite.training.hooks import Hooks, Loss, Optimizer
 from jaxcite.training.runs import Runs
-from jaxcite.training.settings import Settings
 from jaxcite.training.sweep import check_room_for_results, compile_sweep, train
 from jaxcite.training.workload import Checked, Ticket, check, prepare, ticket
 
@@ -105,20 +103,16 @@ def fit_all(
         For a list, a list of results. For a dict, a dict of results or, on several data sets, of lists of them.
     """
     variants, on_one = _variants(models), isinstance(data, DataLike)
-    own_keys = {key for variant in variants.values() for key in model_fields(variant["model"])}
-    own_keys -= declarations(Settings).keys()
-    directed = [name for name, variant in variants.items() if may_use_direction(model_class(variant["model"]))]
+    shares = share_out(options, [variant["model"] for variant in variants.values()])
     orders = []
     with hosts.together():
         datasets = [
             as_dataset(each) for each in (data if isinstance(data, Sequence) and not isinstance(data, str) else [data])
         ]
         for dataset, place in zip(datasets, _folder_names([each.name for each in datasets]), strict=True):
-            for (name, variant), leaf in zip(variants.items(), _folder_names(list(variants)), strict=True):
-                has = model_fields(variant["model"])
-                given = {key: value for key, value in options.items() if key not in own_keys or key in has}
-                if directed and name not in directed:
-                    given.pop("directed", None)
+            for (name, variant), given, leaf in zip(
+                variants.items(), shares, _folder_names(list(variants)), strict=True
+            ):
                 folder = None if out is None else Path(out) / ("" if on_one else place) / leaf
                 arguments: dict[str, Any] = {"data": dataset, "out": folder}
                 orders.append((name, _order(**arguments | given | variant)))

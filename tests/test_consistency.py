@@ -22,6 +22,17 @@ def test_the_loss_follows_its_equation_and_holds_the_target_still():
     assert_close(gradient, 0.7 * 2 * p * (gap - (gap * p).sum(-1, keepdims=True)) / 12)
 
 
+def test_a_bar_of_confidence_leaves_the_unsure_nodes_out():
+    logits = np.log([[[0.7, 0.2, 0.1], [0.6, 0.3, 0.1]]] * 2)
+    sure_alone = consistency_loss(logits, np.array([1.0, 0]), 1.0, 0.5)
+    assert (
+        consistency_loss(logits, np.ones(2), 1.0, 0.5, 2.0)
+        == sure_alone
+        != consistency_loss(logits, np.ones(2), 1, 0.5)
+    )
+    assert consistency_loss(logits, np.ones(2), 1.0, 0.5, 3.0) == 0
+
+
 def test_views_differ_and_any_model_can_use_them(small):
     def first_loss(weight):  # At temperature 1, equal views would add nothing.
         options = {"consistency": weight, "consistency_temperature": 1.0, "scaling": "none"}

@@ -5,7 +5,7 @@ import pytest
 import tomli_w
 
 import jaxcite
-from experiments.accuracy import published, search_best, settle_default, steady_best
+from experiments.accuracy import published, search_best, settle_default
 from experiments.harness import read_cells
 from jaxcite import InputError, fit, nn
 from jaxcite.data.origin import Origin
@@ -169,17 +169,13 @@ def test_resgnn_has_a_row_for_each_graph_and_convolution_of_its_paper_and_says_w
 @pytest.mark.parametrize("model", nn.MODELS)
 def test_best_is_what_validation_chose_and_elsewhere_says_that_it_is_default(settings, model):
     searches = read_cells("search_best")
+    assert search_best.RECIPE.read_text(encoding="utf-8") == search_best.recipe_text(searches)
     for data in ("cora", "citeseer", "pubmed", "other"):
         best = settings(model, "best", data)
         if search := searches.get(f"{model} {data}"):
-            finished = [trial for trial in search["trials"] if len(trial[-1]) == search_best.SEEDS[data]]
-            *values, _ = max(finished, key=lambda trial: round(sum(score or 0 for score in trial[-1]), 6))
-            winner = dict(zip(search["columns"], values, strict=False))
-            if second_round := read_cells("steady_best").get(f"{model} {data}"):
-                chosen = steady_best.chosen(second_round)
-                assert chosen["candidate"] == "winner"
-                winner["consistency_warmup"] = chosen["consistency_warmup"]
-            expected = settings(model, search_best.START, data, **winner)
+            (published_score, _), *leaders = search["finalists"]
+            assert search["published"] == all(score <= published_score + noise for score, noise in leaders)
+            expected = settings(model, "paper", data, **{} if search["published"] else search["settings"])
         else:
             expected = settings(model, "default", data)
             assert "default" in best["notes"][-1]

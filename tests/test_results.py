@@ -116,7 +116,8 @@ def test_the_job_that_saved_a_run_in_format_1_still_finds_it_finished(tmp_path):
 def test_a_search_and_its_winner_saved_in_format_2_still_open(tmp_path):
     shutil.copytree(Path(__file__).parent / "saved" / "format-2", tmp_path, dirs_exist_ok=True)
     result, record = jaxcite.load_result(tmp_path), json.loads((tmp_path / "run.json").read_text())
-    assert result.search.to_dict() == record["search"] | {"metric": "accuracy"}
+    trials = [trial | {"model": "gcnii", "held_out": False} for trial in record["search"]["trials"]]
+    assert result.search.to_dict() == record["search"] | {"metric": "accuracy", "trials": trials, "finalists": []}
     np.testing.assert_array_equal(result.predict().classes, result.runs.predictions[0])
 
     options = {
@@ -131,6 +132,14 @@ def test_a_search_and_its_winner_saved_in_format_2_still_open(tmp_path):
     again = jaxcite.find_recipe("gcnii", result.data, out=tmp_path, **options)
     assert (again.trials, again.seconds["train"]) == (result.search.trials, 0)
     assert configured("gcnii", result.data, tmp_path).values.items() <= result.config.items()
+
+    unfinished = json.loads((Path(__file__).parent / "saved" / "format-2" / "search.json").read_text())
+    unfinished["trials"][1]["scores"] = []
+    (folder := tmp_path / "unfinished").mkdir()
+    (folder / "search.json").write_text(json.dumps(unfinished))
+    resumed = jaxcite.find_recipe("gcnii", result.data, out=folder, **options)
+    assert (resumed.trials[0], resumed.trials[1].held_out) == (result.search.trials[0], True)
+    assert {each.settings["lr"] for each in resumed.finalists} == {0.01, 0.05}
 
 
 def test_arrays_that_are_not_contiguous_are_saved_rightly(fitted, tmp_path):

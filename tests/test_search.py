@@ -13,8 +13,11 @@ from flax import linen
 
 import jaxcite
 from jaxcite import InputError, Range, nn
+from jaxcite.metrics import METRICS, Answers
 from jaxcite.results.disk import journal
+from jaxcite.results.search import Finalist
 from jaxcite.search import scoring
+from jaxcite.search.final import noise_of_gain
 from jaxcite.training import sweep
 from tests.helpers import assert_same_runs, configured
 
@@ -40,15 +43,114 @@ def compilations(monkeypatch):
     return seen
 
 
-def test_a_trial_scores_what_a_plain_run_of_its_settings_validates(small, tuned):
+def held_out_scores(model, data, seeds, first_seed=scoring.FIRST_SEED, **settings):
+    """From plain runs, in which one half of the validation nodes validates and the other is tested."""
+    halves = scoring.halves(data.split, data.labels)
+    scores = jaxcite.fit(model, data, split=halves, seeds=seeds, first_seed=first_seed, **settings).test_score.per_seed
+    return [scores[seed % 2 * seeds + seed] for seed in range(seeds)]
+
+
+@pytest.mark.parametrize("count", [2, 7, 40])
+def test_no_node_both_chooses_a_runs_epoch_and_scores_it_and_every_node_scores(small, count):
+    split = dataclasses.replace(small.split, val=small.split.val[:count])
+    first, second = scoring.halves(split, small.labels)
+    for half in (first, second):
+        assert (sorted([*half.val, *half.test]), len(half.val)) == (split.val.tolist(), count // 2)
+    assert {*first.test, *second.test} == set(split.val)
+    assert (
+        np.abs(np.subtract(*(np.bincount(small.labels[half.val], minlength=3) for half in (first, second)))).max() <= 1
+    )
+
+
+def test_a_trial_scores_what_a_plain_run_does_on_the_nodes_that_did_not_choose_its_epoch(small, tuned):
     trials = tuned[0].search.trials
     assert list(trials[0].settings) == ["lr", "decay", "eps", "dropout"]
     assert trials[0].settings.items() <= configured("gcn", small, "default").values.items(), "the recipe's own"
     assert len({trial.score for trial in trials}) > 5
     for trial in trials[::4]:
-        alone = jaxcite.fit("gcn", small, seeds=3, first_seed=scoring.FIRST_SEED, epochs=50, **trial.settings)
-        np.testing.assert_allclose(trial.scores, alone.val_accuracy.per_seed, atol=1e-6)
-    assert tuned[0].search.winner.score == max(trial.score for trial in trials)
+        np.testing.assert_allclose(
+            trial.scores, held_out_scores("gcn", small, 3, epochs=50, **trial.settings), atol=1e-6
+        )
+
+
+def test_the_leaders_meet_the_recipes_own_settings_on_fresh_seeds(small, tuned):
+    search = tuned[0].search
+    leaders = [trial.settings for trial in search.ranked() if not trial.from_recipe][:4]
+    assert [each.settings for each in search.finalists] == [search.trials[0].settings, *leaders]
+    for each in search.finalists[:2]:
+        afresh = held_out_scores("gcn", small, 6, scoring.FIRST_SEED_OF_FINAL, epochs=50, **each.settings)
+        np.testing.assert_allclose(each.scores, afresh, atol=1e-6)
+
+
+def test_the_recipe_wins_unless_it_is_beaten_beyond_noise(tuned):
+    def winner(*gains_and_noise):
+        own = Finalist({"lr": 0}, [0.7], from_recipe=True)
+        others = [Finalist({"lr": 1 + n}, [0.7 + gain], noise=noise) for n, (gain, noise) in enumerate(gains_and_noise)]
+        return dataclasses.replace(tuned[0].search, finalists=[own, *others]).winner.settings["lr"]
+
+    assert winner((0.01, 0.02), (0.0, 0.0), (-0.1, 0.01)) == 0
+    assert winner((0.05, 0.06), (0.02, 0.01), (0.03, 0.01)) == 3
+
+
+def test_a_recipe_outside_the_space_can_win_and_a_poor_one_loses(find, tmp_path):
+    kept = find(space={"lr": [0.0, 1e-5]})
+    assert (kept.winner.settings, kept.winner.from_recipe, len(kept.trials)) == ({"lr": 0.05}, True, 2)
+    assert "recipe (winner)" in str(kept)
+    (tmp_path / "poor.toml").write_text("lr = 0.0")
+    assert find(space={"lr": [1e-5, 0.05]}, recipe=tmp_path / "poor.toml").winner.settings == {"lr": 0.05}
+
+
+def test_noise_is_about_the_spread_of_the_gain_between_equally_good_settings():
+    rng, nodes, half = np.random.default_rng(0), np.arange(200), np.arange(10) % 2
+    halves, labels = scoring.halves(jaxcite.Split(nodes[:1], nodes, nodes[:0]), nodes * 0), np.zeros(100, int)
+
+    def scores():  # Each node suits the settings by its own chance, and each seed draws again.
+        chance = rng.beta(0.4, 0.1, 200)
+        wrong = [(rng.random(200) > chance)[halves[index].test].astype(int) for index in half]
+        answers = [Answers(labels, each, np.ones(100), 2) for each in wrong]
+        return jaxcite.Scores.measured(METRICS["accuracy"], answers, half, halves, 200)
+
+    pairs = [(scores(), scores()) for _ in range(300)]
+    spread = np.std([one.mean - other.mean for one, other in pairs])
+    assert np.mean([noise_of_gain(*pair) for pair in pairs]) == pytest.approx(spread, rel=0.12)
+
+
+def test_each_of_several_splits_has_a_search_that_its_test_nodes_never_inform(small, tmp_path):
+    options = {"space": {"lr": [0.003, 0.1]}, "seeds": 2, "epochs": 50}
+    splits = list(jaxcite.draw_splits(small, split="random", splits=2))
+    tuned = jaxcite.tune("gcn", small, split="random", splits=2, final_seeds=2, out=tmp_path, **options)
+    labels = small.labels.copy()
+    labels[splits[0].test] = (labels[splits[0].test] + 1) % 3
+    first, second = jaxcite.find_recipe("gcn", dataclasses.replace(small, labels=labels), split=splits, **options)
+    assert (first.trials, first.finalists) == (tuned.results[0].search.trials, tuned.results[0].search.finalists)
+    assert second.trials != tuned.results[1].search.trials, "some of those nodes validate the second split"
+    saved = [jaxcite.load_result(tmp_path / f"split-{index}") for index in range(2)]
+    right = [(each.runs.predictions == small.labels)[:, own.test] for each, own in zip(saved, splits, strict=True)]
+    assert tuned.test_score.mean == pytest.approx(np.mean(right))
+    assert tuned.test_score.nodes == len({*splits[0].test, *splits[1].test})
+
+
+def test_a_search_over_models_gives_each_its_own_settings_and_scores_the_best(small, tmp_path):
+    space, options = {"alpha": [0.5, 0.9], "dropout": [0.2]}, {"seeds": 2, "epochs": 50, "hidden": 16, "out": tmp_path}
+    result = jaxcite.tune(["lp", "mlp", "gcn"], small, space=space, final_seeds=2, **options)
+    tried = [(trial.model, *trial.settings) for trial in result.search.trials]
+    assert tried == [("lp", "alpha"), ("lp", "alpha"), ("mlp", "dropout"), ("gcn", "dropout")]
+    assert [each.model for each in result.search.finalists if each.from_recipe] == ["lp", "mlp", "gcn"]
+    assert (result.name, result.search.model, result.config["hidden"]) == ("gcn", "gcn", 16)
+    again = jaxcite.find_recipe(["lp", "mlp", "gcn"], small, space=space, **options)
+    assert (again.finalists, again.seconds["train"]) == (result.search.finalists, 0)
+    jaxcite.write_report([result], tmp_path / "page.html")
+    assert "lp, mlp, gcn on small" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+
+def test_an_inductive_search_is_blind_to_the_test_nodes_features(small):
+    def trials(sign):
+        x = small.features.toarray() + 1
+        x[small.split.test] *= 50 * sign
+        options = {"space": {"lr": [0.05]}, "seeds": 2, "epochs": 25, "scaling": "none", "inductive": True}
+        return jaxcite.find_recipe("gcn", dataclasses.replace(small, features=x), **options).trials
+
+    assert trials(1) == trials(-1)
 
 
 def test_the_search_never_sees_test_labels(small, tuned, monkeypatch):
@@ -82,7 +184,7 @@ def test_a_tuned_result_is_called_so_and_its_recipe_repeats_it_or_says_why_not(s
 
 def test_a_recipe_file_keeps_the_cases_of_the_file_that_it_started_from(find, small, tmp_path):
     (tmp_path / "mine.toml").write_text('base = "pyg"\nhidden = 5\n[[case]]\nmodel = "GAT"\nheads = 3\n')
-    find(space={"lr": [0.03]}, recipe=tmp_path / "mine.toml", out=tmp_path)
+    find(space={"dropout": [0.5]}, lr=0.03, recipe=tmp_path / "mine.toml", out=tmp_path)
     configure = functools.partial(configured, data=small)
     gcn, gat = (configure(model, recipe=tmp_path / "recipe.toml").values for model in ("gcn", "gat"))
     assert (gcn["hidden"], gcn["lr"], gcn["decay_kind"], gcn["epochs"]) == (5, 0.03, "coupled", 50)
@@ -134,9 +236,8 @@ def test_a_users_module_has_its_fields_traced_where_it_allows_that(small, compil
     search = jaxcite.find_recipe(Gate, small, space=space, seeds=2, epochs=np.int64(25), out=tmp_path)
     assert sorted(run.model.gain for run in compilations) == [0, 1]
     assert search.trials[1].scores != search.trials[3].scores
-    again = jaxcite.fit(Gate, small, seeds=2, first_seed=scoring.FIRST_SEED, recipe=tmp_path / "recipe.toml")
-    assert (again.config["gain"], again.config["epochs"]) == (1, 25)
-    np.testing.assert_allclose(again.val_accuracy.per_seed, search.winner.scores, atol=1e-6)
+    again = held_out_scores(Gate, small, 4, scoring.FIRST_SEED_OF_FINAL, recipe=tmp_path / "recipe.toml")
+    np.testing.assert_allclose(again, search.winner.scores, atol=1e-6)
 
 
 def test_pruning_gives_up_the_worst_first_seeds(find):
@@ -149,8 +250,9 @@ def test_pruning_gives_up_the_worst_first_seeds(find):
 
 def test_a_trial_that_diverges_cannot_win(find):
     assert [trial.score is None for trial in find(space={"lr": [1e30, 0.02]}).trials] == [True, False]
+    assert find(space={"lr": [1e30]}).winner.from_recipe
     with pytest.raises(InputError, match="Every trial diverged"):
-        find(space={"lr": [1e30]})
+        find(space={"dropout": [0.1]}, lr=1e30)
 
 
 @pytest.mark.parametrize(("prune", "killed_at"), [(False, 9), (True, 3), (True, 8)])
@@ -169,8 +271,9 @@ def test_a_killed_search_resumes_to_the_same_trials(find, tmp_path, monkeypatch,
     monkeypatch.setattr(
         scoring, "train", lambda work, *rest: trained.extend(*work.values()) or sweep.train(work, *rest)
     )
-    assert find(prune=prune, out=tmp_path).trials == expected.trials
-    assert 0 < saved == sum(len(trial.scores) for trial in expected.trials) - len(trained)
+    resumed = find(prune=prune, out=tmp_path)
+    assert (resumed.trials, resumed.finalists) == (expected.trials, expected.finalists)
+    assert 0 < saved == sum(len(each.scores) for each in (*expected.trials, *expected.finalists)) - len(trained)
 
 
 def test_a_folder_loses_nothing_unless_asked(find, tuned, small, tmp_path):
@@ -212,8 +315,8 @@ def test_the_report_has_the_trials_and_their_sensitivity(tuned, tmp_path):
         ({"space": {"lr": []}}, "from 1 to"),
         ({"space": {"lr": 0.1}}, "Range or a list"),
         ({"space": {"lr": [0.1]}, "lr": 0.2}, "both searched and set"),
-        ({"split": "kfold"}, "takes one split"),
-        ({"split": "random", "splits": 3}, "takes one split"),
+        ({"split": jaxcite.Split([0, 1], [2], [3])}, "two validation nodes"),
+        ({"splits": 3}, "one public split"),
         ({"trials": 10**6}, "trials must be"),
     ],
 )

@@ -53,6 +53,15 @@ def test_gat_keeps_when_both_tie_and_waits_while_either_does():
     assert play("loss-and-accuracy", [3, 3, 2, 4, 4, 4], [5, 5, 4, 5, 4, 4], patience=2) == (2, 6)
 
 
+def test_grand_keeps_the_lowest_loss_and_waits_while_either_ties():
+    assert play("patient-loss", [3, 2, 4, 4, 4, 4, 1], [5, 4, 4, 5, 4, 4, 9], patience=2) == (2, 6)
+
+
+def test_grand_plus_keeps_what_is_level_with_the_last_kept_and_counts_only_lower_scores():
+    losses, correct = [3, 4, 2, 3, 1, 3, 1, 0], [5, 9, 6, 7, 5, 6, 5, 9]
+    assert play("both-improve", losses, correct, patience=2) == (3, 7)
+
+
 def test_gcn_stops_no_sooner_than_the_twelfth_epoch_and_keeps_the_last():
     assert play("rising-loss", list(range(1, 20)), window=10) == (12, 12)
     assert play("rising-loss", [*range(30, 15, -1), 20, 21], window=10) == (17, 17)

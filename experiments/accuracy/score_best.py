@@ -1,29 +1,24 @@
-"""Score recipe `best` on the test nodes, once: on the public split, and beside `paper` on balanced random splits."""
+"""Score recipe `best` on the test nodes, once, on seeds that nothing else has had.
+
+Where it keeps the published settings, stronger_models.py and public_split.py have scored those on more seeds.
+"""
 
 from typing import Any
 
-import numpy as np
-
 import jaxcite
-from experiments.accuracy.search_best import CELLS
-from experiments.harness import Experiment, accuracy
+from experiments.accuracy.search_best import CELLS, MODELS
+from experiments.harness import Cells, Experiment, accuracy, read_cells
 
-# The consistency loss takes the whole graph, so a run with attention costs seconds, and any on PubMed ten or more.
-SPLITS = {"cora": 10, "citeseer": 10, "pubmed": 5}
-
-
-def seeds(model: str, data: str) -> int:
-    return 20 if data == "pubmed" else 50 if model in ("gat", "agnn") else 100
+FIRST_SEED, SEEDS, SPLITS = 10_000, 10, 6
 
 
-def on_public_split(experiment: Experiment, model: str, data: str) -> dict[str, Any]:
-    result = experiment.fit(model, data, recipe="best", seeds=seeds(model, data))
-    test = result.splits[0].test
-    return accuracy(result) | {"ensemble": np.mean(result.predict().classes[test] == result.data.labels[test])}
+def leader(searches: Cells, data: str) -> str:
+    """The model whose winner did best on the validation nodes."""
+    return max(MODELS, key=lambda model: searches[f"{model} {data}"]["validation"])
 
 
 def on_balanced_splits(experiment: Experiment, model: str, data: str) -> dict[str, Any]:
-    options = {"split": "balanced", "splits": SPLITS[data], "seeds": 1}
+    options = {"split": "balanced", "splits": SPLITS, "seeds": 1, "first_seed": FIRST_SEED}
     results = {recipe: experiment.fit(model, data, recipe=recipe, **options) for recipe in ("best", "paper")}
     gains = results["best"].test_accuracy.per_seed - results["paper"].test_accuracy.per_seed
     gain = jaxcite.Scores(gains, results["best"].runs.split)
@@ -33,9 +28,11 @@ def on_balanced_splits(experiment: Experiment, model: str, data: str) -> dict[st
 
 
 def main() -> None:
-    experiment = Experiment("score_best", __doc__, only={"nargs": "+", "choices": CELLS, "default": CELLS})
-    for name in CELLS[:1] if experiment.quick else experiment.args.only:
-        experiment.cell(f"public {name}", on_public_split, experiment, *name.split())
+    experiment, searches = Experiment("score_best", __doc__), read_cells("search_best")
+    tuned = [name for name in CELLS if not searches[name]["published"]][: 1 if experiment.quick else None]
+    for name in tuned:
+        experiment.score(f"public {name}", *name.split(), recipe="best", seeds=SEEDS, first_seed=FIRST_SEED)
+    for name in tuned:
         experiment.cell(f"balanced {name}", on_balanced_splits, experiment, *name.split())
 
 

@@ -1,58 +1,111 @@
-"""Search recipe `best` on validation nodes alone. Each search resumes from runs/best/.
+"""Search recipe `best` on validation nodes alone, and write jaxcite/recipes/best.toml. Searches resume from runs/best/.
 
-jaxcite/recipes/best.toml holds the winners, which a test checks. Commit it before score_best.py scores it.
+Each search starts from recipe `paper`, so the published settings win unless they are beaten beyond noise.
+Commit the recipe before score_best.py scores it.
 """
 
+import tomllib
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 import jaxcite
-from experiments.harness import DATASETS, QUICK, Experiment
+from experiments.harness import DATASETS, QUICK, Cells, Experiment
 from jaxcite import Range
 
-MODELS = ("gcn", "gat", "agnn", "grand")
+RECIPE = Path(__file__).parents[2] / "jaxcite" / "recipes" / "best.toml"
+MODELS = ("gcn", "gat", "agnn", "grand", "grand-plus")
 CELLS = [f"{model} {data}" for data in DATASETS for model in MODELS]
-START = Path(__file__).with_suffix(".toml")
 
-# As many as GAT gets through in about a quarter of an hour on one core.
-TRIALS = {"cora": 120, "citeseer": 100, "pubmed": 40}
-SEEDS = {"cora": 4, "citeseer": 4, "pubmed": 3}
-
-SHARED = {
-    "lr": Range(0.005, 0.1),
-    "decay": Range(2e-4, 1e-2),
-    "dropout": Range(0.2, 0.85),
-    "consistency": [0.0, 0.5, 1.0, 2.0],
-    "consistency_temperature": Range(0.1, 0.7),
+# Trials, and seeds of each, for one or two minutes on two cores.
+BUDGETS = {
+    "cora": {"gcn": (20, 2), "gat": (6, 2), "agnn": (8, 2), "grand": (6, 2), "grand-plus": (4, 2)},
+    "citeseer": {"gcn": (12, 2), "gat": (6, 2), "agnn": (8, 2), "grand": (6, 2), "grand-plus": (4, 1)},
+    "pubmed": {"gcn": (8, 2), "gat": (4, 1), "agnn": (4, 2), "grand": (4, 1), "grand-plus": (8, 4)},
 }
-SPACES: dict[str, dict[str, Any]] = {
-    "gcn": SHARED | {"hidden": [16, 64], "layers": [2, 3]},
-    "gat": SHARED | {"heads": [4, 8], "layers": [2, 3]},
-    "agnn": SHARED | {"hidden": [16, 32], "layers": [2, 4], "decay_on": ["all", "all-but-beta"]},
-    "grand": SHARED
-    | {"consistency": Range(0.5, 3.0), "input_dropout": Range(0.0, 0.8), "node_dropout": Range(0.2, 0.7)}
-    | {"layers": [2, 4, 8], "hidden": [32, 64]},
+# Any model with the consistency loss. Without a warm-up some seeds collapse into a few classes.
+CONSISTENT = {
+    "scaling": ["l2"],
+    "decay_on": ["all"],
+    "selection": ["accuracy"],
+    "window": [10],
+    "epochs": [600],
+    "patience": [200],
+    "consistency_warmup": [100],
+    "consistency_views": [2],
+    "lr": Range(0.007, 0.05, log=True),
+    "dropout": Range(0.45, 0.8),
+    "consistency": Range(1.0, 2.0),
+    "consistency_temperature": Range(0.2, 0.6),
 }
-ON_PUBMED = {"grand": {"layers": [5, 8], "hidden": [32], "batch_norm": [False, True]}}
+BY_DATA = {
+    "cora": {"decay": Range(4e-4, 1.5e-3, log=True)},
+    "citeseer": {"decay": Range(1e-3, 4e-3, log=True)},
+    "pubmed": {
+        "decay": Range(2e-3, 7e-3, log=True),
+        "epochs": [400],
+        "patience": [100],
+        "consistency": Range(0.5, 1.5),
+    },
+}
+BY_MODEL = {
+    "gcn": {"hidden": [32], "bias": [True]},
+    "gat": {"mask_per_head": [False], "output_heads": [1], "dropout": Range(0.25, 0.6)},
+    "agnn": {"hidden": [32], "layers": [4], "fixed_betas": [[]]},
+    "grand": {"layers": [4], "batch_norm": [False], "initializer": ["glorot"], "node_dropout": Range(0.2, 0.5)},
+}
+SAMPLED = {
+    "cora": {"lr": Range(0.003, 0.01), "decay": Range(5e-4, 2e-3), "consistency": Range(1.0, 2.5), "patience": [100]},
+    "citeseer": {"lr": Range(0.002, 0.01), "decay": Range(5e-4, 2e-3), "hidden": [64], "patience": [100]},
+    "pubmed": {"lr": Range(0.005, 0.03), "decay": Range(5e-3, 2e-2), "consistency": Range(0.7, 2.0), "patience": [150]},
+}
+ON_OTHER_SPLITS = "Recipe best was searched on the public split's validation nodes, some of which are test nodes here."
+UNSEARCHED = "so it takes recipe default. `tune` makes such a search."
 
 
 def search(model: str, data: str, quick: bool) -> dict[str, Any]:
-    space = SPACES[model] | (ON_PUBMED.get(model, {}) if data == "pubmed" else {})
-    full = {"trials": TRIALS[data], "seeds": SEEDS[data], "out": f"runs/best/{model}-{data}"}
-    options: Any = QUICK | {"trials": 1} if quick else full
-    found = jaxcite.find_recipe(model, data, recipe=START, space=space, prune=True, round_size=10, **options)
+    space = SAMPLED[data] if model == "grand-plus" else CONSISTENT | BY_DATA[data] | BY_MODEL[model]
+    trials, seeds = BUDGETS[data][model]
+    options: Any = {"trials": trials, "seeds": seeds, "out": f"runs/best/{model}-{data}"}
+    if quick:
+        space, options = {"lr": space["lr"]}, QUICK | {"trials": 1}
+    found = jaxcite.find_recipe(model, data, recipe="paper", space=space, leaders=2, round_size=10, **options)
+    settings = tomllib.loads(found.recipe)["case"][-1]
     return {
-        "winner": found.winner.settings,
+        "published": found.winner.from_recipe,
         "validation": found.winner.score,
-        "columns": [*space, "scores"],
-        "trials": [[*trial.settings.values(), trial.scores] for trial in found.trials],
+        "published_validation": found.untuned.score,
+        "trials": trials,
+        "seconds": sum(found.seconds.values()),
+        "finalists": [[each.score, each.noise] for each in found.finalists],
+        "settings": {key: value for key, value in settings.items() if key not in ("model", "note")},
     }
+
+
+def recipe_text(cells: Cells) -> str:
+    models, others = list(MODELS), [name for name in (*jaxcite.nn.MODELS, "custom") if name not in MODELS]
+    cases = [
+        {"model": others, "note": f"Recipe best was not searched for this model, {UNSEARCHED}"},
+        {"model": models, "data": ["other"], "note": f"Recipe best was not searched on this graph, {UNSEARCHED}"},
+        {
+            "model": models,
+            "data": list(DATASETS),
+            "split": ["random", "balanced", "kfold"],
+            "note": ON_OTHER_SPLITS,
+        },
+        *(dict(zip(("model", "data"), name.split(), strict=True)) | cells[name]["settings"] for name in CELLS),
+    ]
+    heading = "# Written by experiments/accuracy/search_best.py, which reads no test label.\n\n"
+    return heading + "\n[[case]]\n".join(map(tomli_w.dumps, [{"base": "default"}, *cases]))
 
 
 def main() -> None:
     experiment = Experiment("search_best", __doc__, only={"nargs": "+", "choices": CELLS, "default": CELLS})
     for name in CELLS[:1] if experiment.quick else experiment.args.only:
         experiment.cell(name, search, *name.split(), experiment.quick)
+    if experiment.cells.keys() >= set(CELLS):
+        RECIPE.write_text(recipe_text(experiment.cells), encoding="utf-8")
 
 
 if __name__ == "__main__":

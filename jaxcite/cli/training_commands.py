@@ -29,7 +29,8 @@ from jaxcite.table import SUFFIXES
 from jaxcite.training import hosts
 from jaxcite.training.settings import Settings
 
-Model = Annotated[str, Parameter(help=f"{', '.join(MODELS)}; or your own module, as file.py:Class.")]
+MODEL_HELP = f"{', '.join(MODELS)}; or your own module, as file.py:Class."
+Model = Annotated[str, Parameter(help=MODEL_HELP)]
 Data = Annotated[str, Parameter(help="A benchmark that `info` lists, synthetic, an export, a graph file or a folder.")]
 Recipe = Annotated[str, Parameter(help=f"{', '.join(NAMES)}, or a TOML file.")]
 Largest = Annotated[Switch, Parameter(help="Keep only the largest connected part of the graph.")]
@@ -114,10 +115,9 @@ def compare(
         datasets = [_load(name, reading, largest_component) for name in data]
         for path in exports:
             check_output(path, overwrite=overwrite)
-    chosen = [resolved(name) for part in models.split(",") for name in ([part] if ".py" in part else part.split())]
     options = {"recipe": recipe, "batch_size": batch_size} | _options(runs, training, fields)
     results = jaxcite.fit_all(
-        chosen, datasets if len(datasets) > 1 else datasets[0], out=out, overwrite=overwrite, **options
+        _models(models), datasets if len(datasets) > 1 else datasets[0], out=out, overwrite=overwrite, **options
     )
     comparison = jaxcite.compare(results, outside)
     show(comparison.to_dict() if json else comparison.summary(), comparison.notes)
@@ -128,12 +128,12 @@ def compare(
 
 
 def tune(
-    model: Model,
+    model: Annotated[str, Parameter(help=f"{MODEL_HELP} Or several to choose among, with commas between.")],
     data: Data,
     /,
     *,
     vary: Annotated[list[str] | None, Parameter(negative="", consume_multiple=True)] = None,
-    final_seeds: int = 100,
+    final_seeds: int | None = None,
     recipe: Recipe = "default",
     search: Any = None,
     training: Any = None,
@@ -149,14 +149,17 @@ def tune(
     Args:
         vary: Settings to search, as a range or a list: lr=0.001..0.1 hidden=16,64. By default, the
             optimiser's numbers and dropout.
-        final_seeds: Runs of the winner, which alone is scored on the test nodes.
+        final_seeds: Runs of the winner, which alone is scored on the test nodes: 100, or 10 on each of several splits.
         out: A folder for the trials, recipe.toml and the winner's runs. The same command resumes there after a kill.
         overwrite: Replace a search or a run that is already in that folder.
     """
     space, dataset = None if vary is None else _space(vary), _load(data, reading, largest_component)
     prepare_jax()
     options: dict[str, Any] = {"final_seeds": final_seeds, "recipe": recipe} | _options(search, training, fields)
-    result = jaxcite.tune(resolved(model), dataset, space=space, out=out, overwrite=overwrite, **options)
+    result = jaxcite.tune(_models(model), dataset, space=space, out=out, overwrite=overwrite, **options)
+    if isinstance(result, jaxcite.TunedSplits):
+        show(result.to_dict() if json else result.summary(), result.notes)
+        return
     show(result.to_dict() if json else f"{result.search}\n\n{result.summary()}", result.notes)
     hint = f"Use the winner with --recipe {out / FILE_IN_FOLDER}" if out else "With --out DIR, the recipe is saved too."
     print(hint, file=sys.stderr)
@@ -166,10 +169,12 @@ def with_flags(name: str, own_classes: Sequence[type]) -> Callable[..., None]:
     """The command of that name, with a flag for each setting, and for each field of the user's own classes."""
     commands: dict[str, Callable[..., None]] = {"run": run, "compare": compare, "tune": tune}
     command, protocol = commands[name], declarations(Protocol)
-    one_split = {key: each for key, each in protocol.items() if key not in ("splits", "folds")}
+    each_alone = dataclasses.replace(
+        protocol["splits"], help="Splits, or repeats of k-fold (1). Each gets its own search."
+    )
     groups = {
         "runs": flag_group("Runs", 1, declarations(Repeats) | protocol),
-        "search": flag_group("The search", 1, declarations(Budget) | one_split),
+        "search": flag_group("The search", 1, declarations(Budget) | protocol | {"splits": each_alone}),
         "training": flag_group("Training, over the recipe", 2, declarations(Settings)),
     }
     taken = {*command.__annotations__, *Columns.__annotations__}
@@ -200,6 +205,10 @@ def _fields_of_models(own_classes: Sequence[type]) -> dict[str, Declaration]:
 
 def _load(data: str, reading: Columns | None, largest_component: bool) -> Dataset:
     return jaxcite.load_dataset(data, largest_component=largest_component, **keywords(reading))
+
+
+def _models(names: str) -> list[Any]:
+    return [resolved(name) for part in names.split(",") for name in ([part] if ".py" in part else part.split())]
 
 
 def _options(*groups: object) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Int
 from jaxcite.graph.channels import EdgeUse, channels
 from jaxcite.graph.graph import Graph
 from jaxcite.graph.tiling import Block, TileShape, tile_edges, tile_features
-from jaxcite.graph.view import GraphView, SparseFeatures
+from jaxcite.graph.view import GraphView, Neighbourhoods, SparseFeatures
 
 Features = SparseFeatures | Float[Array, "nodes features"]
 HostFeatures: TypeAlias = sp.csr_array | Float[np.ndarray, "nodes features"]
@@ -23,7 +23,7 @@ WORTH_CROPPING = 0.8  # Above this share of the rows, sharing one uncropped layo
 class Inputs(NamedTuple):
     """A model's two arguments."""
 
-    features: Features
+    features: Features | Neighbourhoods
     graph: GraphView
 
 
@@ -69,6 +69,11 @@ class Layout:
     @property
     def is_whole_graph(self) -> bool:
         return not (self.cropped or self._hidden or self._features_vary)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether all sets of targets have the same inputs."""
+        return self.is_whole_graph
 
     def inputs(self, index: int = 0) -> Inputs:
         """The inputs for the `index`-th set of targets, as NumPy arrays."""

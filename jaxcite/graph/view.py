@@ -57,7 +57,32 @@ class SparseFeatures(SparseMatrix):
             "Sparse features are being made dense, which is slow. Start the model with jaxcite.nn.Dense.",
             stacklevel=2,
         )
+        return self.dense()
+
+    def dense(self) -> Float[Array, "nodes features"]:
         return jnp.zeros(self.shape).at[self.tiles.row, self.tiles.column].add(self.tiles.value)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class SparseRows:
+    """A sparse matrix from which any few rows can be read. `longest` spare entries follow the last row."""
+
+    starts: UInt32[Array, " rows_and_end"]
+    columns: UInt32[Array, " stored"]
+    values: Float[Array, " stored"]
+    longest: int = field(metadata={"static": True})
+    width: int = field(metadata={"static": True})
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Neighbourhoods:
+    """For each of some nodes, the nodes that count most for it and how much; and the whole graph's features."""
+
+    members: UInt32[Array, "nodes neighbours"]
+    weights: Float[Array, "nodes neighbours"]
+    features: SparseRows | Float[Array, "all_nodes features"]
 
 
 @jax.tree_util.register_dataclass

@@ -1,14 +1,17 @@
 """From a model's name or class and its fields to a module, and back to plain values."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from flax import linen
 
+from jaxcite.declarations import declarations
 from jaxcite.errors import InputError, check_choice
 from jaxcite.nn.registry import MODELS, built_in_name
+from jaxcite.nn.traits import may_use_direction
+from jaxcite.training.settings import Settings
 
 ModelLike = str | linen.Module | type[linen.Module]
 
@@ -36,6 +39,16 @@ def model_fields(model: ModelLike) -> dict[str, dataclasses.Field[Any]]:
 
 def field_values(module: linen.Module) -> dict[str, Any]:
     return {key: getattr(module, key) for key in model_fields(module)}
+
+
+def share_out(options: Mapping[str, Any], models: Sequence[ModelLike]) -> list[dict[str, Any]]:
+    """Each model's `options`. A model's own setting goes to those that have it, and `directed` to those that use it."""
+    own = [model_fields(model).keys() - declarations(Settings).keys() for model in models]
+    for keys, model in zip(own, models, strict=True):
+        if may_use_direction(model_class(model)):
+            keys.add("directed")
+    of_some = set().union(*own)
+    return [{key: value for key, value in options.items() if key in keys or key not in of_some} for keys in own]
 
 
 def build(kind: type[linen.Module], classes: int, fields: Mapping[str, Any]) -> linen.Module:

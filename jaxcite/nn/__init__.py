@@ -11,6 +11,7 @@ from jaxcite.nn.gat import GAT, GATConv
 from jaxcite.nn.gcn import GCN, GLN, GCNConv
 from jaxcite.nn.gcnii import GCNII
 from jaxcite.nn.grand import GRAND
+from jaxcite.nn.grand_plus import GRANDPlus
 from jaxcite.nn.label_propagation import LabelPropagation
 from jaxcite.nn.mlp import MLP
 from jaxcite.nn.registry import MODELS
@@ -37,6 +38,7 @@ __all__ = [
     "Features",
     "GATConv",
     "GCNConv",
+    "GRANDPlus",
     "GraphView",
     "LabelPropagation",
     "ResGNN",

@@ -23,4 +23,6 @@ def rate(default: float, help: str) -> Any:
 
 
 def initializer() -> Any:
-    return setting("glorot", "How dense layers start: Glorot weights and zero biases, or as in torch.")
+    return setting(
+        "glorot", "How dense layers start: Glorot weights and zero biases, as in torch, or shifted as GRAND's."
+    )

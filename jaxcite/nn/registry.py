@@ -10,6 +10,7 @@ from jaxcite.nn.gat import GAT
 from jaxcite.nn.gcn import GCN, GLN
 from jaxcite.nn.gcnii import GCNII
 from jaxcite.nn.grand import GRAND
+from jaxcite.nn.grand_plus import GRANDPlus
 from jaxcite.nn.label_propagation import LabelPropagation
 from jaxcite.nn.mlp import MLP
 from jaxcite.nn.resgnn import ResGNN
@@ -27,6 +28,7 @@ MODELS: dict[str, type[linen.Module]] = {
     "appnp": APPNP,
     "gcnii": GCNII,
     "grand": GRAND,
+    "grand-plus": GRANDPlus,
     "resgnn": ResGNN,
     "lp": LabelPropagation,
 }

@@ -6,6 +6,7 @@ from typing import Any
 
 from flax import linen
 
+from jaxcite.graph.neighbourhoods import Sampling
 from jaxcite.nn.depth import Repeated, in_stack
 
 Path = tuple[str, ...]
@@ -25,6 +26,7 @@ class Traits:
             training labels as `known`, and `moved(weights, rows)` carries them to another graph.
         repeated: Its run of like layers, which takes `stack_decay`, as any scanned layers do.
         decays: Whether the parameter at a path may decay at all.
+        sampling: If its steps take samples of nodes. Its features in training and validation are then `Neighbourhoods`.
     """
 
     hops: int | None = None
@@ -34,6 +36,12 @@ class Traits:
     learns: bool = True
     repeated: Repeated | None = None
     decays: Callable[[Path], bool] = lambda path: True
+    sampling: Sampling | None = None
+
+    @property
+    def steps(self) -> int:
+        """The optimiser's, in an epoch."""
+        return self.sampling.steps if self.sampling else 1
 
     def is_repeated(self, path: Path) -> bool:
         return in_stack(path) or (self.repeated is not None and path[0] in self.repeated.names)
@@ -43,6 +51,8 @@ def traits_of(model: linen.Module) -> Traits:
     # A field is a setting of the model's, whatever its name, except that `hops` may be both.
     names = {field.name for field in fields(Traits)} - (model.__dataclass_fields__.keys() - {"hops"})
     declared: dict[str, Any] = {name: getattr(model, name) for name in names if hasattr(model, name)}
+    if not isinstance(declared.get("sampling"), Sampling):  # A user's model may mean something else by the word.
+        declared.pop("sampling", None)
     declared.setdefault("mixes_nodes", declared.get("hops") is None)
     return Traits(**declared)
 

@@ -63,6 +63,20 @@ def add_bias(x: Float[Array, "nodes *width"], bias: Float[Array, "*width"]) -> F
 add_bias.defvjp(lambda x, bias: (x + bias, None), lambda _, g: (g, _column_sums(g)))
 
 
+@jax.custom_vjp
+def scale_columns(x: Float[Array, "nodes width"], scale: Float[Array, " width"]) -> Float[Array, "nodes width"]:
+    return x * scale
+
+
+scale_columns.defvjp(
+    lambda x, scale: (x * scale, (x, scale)), lambda saved, g: (g * saved[1], _column_sums(g * saved[0]))
+)
+
+
+def column_means(x: Float[Array, "nodes width"]) -> Float[Array, " width"]:
+    return _column_sums(x) / len(x)
+
+
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
 def layer_norm(
     epsilon: float, x: Float[Array, "nodes width"], scale: Float[Array, " width"], bias: Float[Array, " width"]

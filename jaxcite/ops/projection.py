@@ -40,3 +40,7 @@ def convolve(
     if isinstance(features, SparseFeatures) or kernel.shape[0] > max(kernel.shape[1], kernels.VECTOR_WIDTH):
         return propagate(edges, project(features, kernel))
     return project(propagate(edges, features), kernel)
+
+
+def densified(features: SparseFeatures | Float[Array, "nodes features"]) -> Float[Array, "nodes features"]:
+    return features.dense() if isinstance(features, SparseFeatures) else jnp.asarray(features, jnp.float32)

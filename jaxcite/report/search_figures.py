@@ -1,5 +1,6 @@
 """Figures of a hyperparameter search."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,10 +13,14 @@ from jaxcite.report import charts
 from jaxcite.report.charts import Chart
 from jaxcite.results.search import Search
 
-SHOWN_POINTS = 10  # Trials further than this below the winner would squeeze the rest into a line.
+SHOWN_POINTS = 10  # Trials further than this below the best would squeeze the rest into a line.
 
 
 def of_search(search: Search) -> Iterator[Chart]:
+    """Of the trials of the winner's model."""
+    search = dataclasses.replace(search, trials=[trial for trial in search.trials if trial.model == search.model])
+    if not search.trials:
+        return
     figure, all_axes = charts.panels(len(search.space), height=2.8)
     for axes, (key, dimension) in zip(all_axes, search.space.items(), strict=True):
         values = [trial.settings[key] for trial in search.trials]
@@ -34,8 +39,8 @@ def of_search(search: Search) -> Iterator[Chart]:
         axes.set_xlabel(charts.short(key))
     figure.supylabel(_score_label(search), fontsize="medium")
     caption = (
-        "A dot is one trial, a grey one was pruned, and the star won. Trials that diverged or fell far below are "
-        "drawn as triangles at the bottom. The other settings differ from dot to dot, so read the upper edge."
+        "A dot is one trial, a grey one was pruned, and the star won the final. Trials that diverged or fell far "
+        "below are triangles at the bottom. The other settings differ from dot to dot, so read the upper edge."
     )
     yield Chart("sensitivity", "Sensitivity to each setting", caption, figure)
 
@@ -59,10 +64,10 @@ def _score_label(search: Search) -> str:
 
 def _trials(axes: Axes, search: Search, places: Any) -> None:
     places, scores = np.asarray(places), 100 * np.array([trial.score or 0 for trial in search.trials])
-    winner = search.trials.index(search.winner)
-    floor = scores[winner] - SHOWN_POINTS
+    floor = scores.max() - SHOWN_POINTS
     colours = np.array(["#aaaaaa" if trial.pruned else charts.COLOURS[0] for trial in search.trials])
     for shown, marker in ((scores >= floor, "o"), (scores < floor, "v")):
         axes.scatter(places[shown], np.maximum(scores, floor)[shown], 14, colours[shown], marker=marker, linewidths=0)
-    axes.scatter(places[winner], scores[winner], 120, charts.COLOURS[3], marker="*", linewidths=0)
+    if (winner := search.place_of(search.winner)) is not None:
+        axes.scatter(places[winner], max(scores[winner], floor), 120, charts.COLOURS[3], marker="*", linewidths=0)
     axes.grid(axis="y")

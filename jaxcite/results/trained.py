@@ -93,6 +93,11 @@ class Trained:
         """Each run's score on its `test`, `val` or `train` nodes, by any metric: by default the run's own."""
         check_choice("metric", metric := metric or self.metric, METRICS)
         check_choice("part", part, self.splits[0].parts)
+        answers = self.answers_on(part, metric)
+        return Scores.measured(METRICS[metric], answers, self.runs.split, self.splits, self.data.num_nodes, part)
+
+    def answers_on(self, part: str, metric: str) -> list[Answers | None]:
+        """Each run's, with what the metric needs; None for one that diverged."""
         runs, answers = self.runs, list[Answers | None]()
         every_node: Iterable[Any] = self._log_probabilities() if METRICS[metric].ranks else [None] * len(runs)
         for split, diverged, predicted, logs in zip(
@@ -102,7 +107,7 @@ class Trained:
             answers.append(
                 None if diverged else self.answers(nodes, predicted[nodes], None if logs is None else logs[nodes])
             )
-        return Scores.measured(METRICS[metric], answers, runs.split, self.splits, self.data.num_nodes, part)
+        return answers
 
     def answers(self, nodes: np.ndarray, predicted: np.ndarray, log_probabilities: np.ndarray | None) -> Answers:
         return Answers(

@@ -75,8 +75,6 @@ def default_space(chosen: Configuration, traced: Collection[str], own_optimizer:
 
 def read_space(given: Mapping[str, Any], model: ModelLike) -> Space:
     """A user's space, in which a setting has a `Range`, a list of choices, or the text of either."""
-    if not isinstance(given, Mapping) or not given:
-        raise InputError("space must be a dict, such as {'lr': jaxcite.Range(0.001, 0.1), 'hidden': [16, 64]}.")
     fields = *model_fields(model).values(), *dataclasses.fields(Settings)
     fractional = {field.name for field in fields if field.type in (float, float | None, "float", "float | None")}
     lists = {field.name for field in fields if "tuple" in str(field.type)}

@@ -17,6 +17,7 @@ from jaxcite.data.split import Split
 from jaxcite.errors import InputError
 from jaxcite.graph.channels import EdgeUse
 from jaxcite.graph.layout import Inputs, Layout
+from jaxcite.graph.neighbourhoods import NeighbourhoodLayout, Sampling
 from jaxcite.training.settings import Settings
 from jaxcite.training.task import Targets
 
@@ -68,6 +69,7 @@ class Feed:
     Args:
         hops: The hops that each part is cropped to, or None for the whole graph.
         put_shared: Copies arrays to every device.
+        sampling: If the model's steps take samples of nodes.
     """
 
     def __init__(
@@ -77,9 +79,11 @@ class Feed:
         settings: Settings,
         hops: dict[str, int | None],
         put_shared: Callable[[Any], Any],
+        sampling: Sampling | None = None,
     ) -> None:
         data, scaled, use = whole.data, whole.scaled, whole.use
         self._data, self._splits, self._settings, self._parts = data, splits, settings, list(hops)
+        self._sampling = sampling
         hidden = [split.test for split in splits] if settings.inductive else []
         shown: Any = scaled.of if len(scaled.scalers) > 1 else scaled.of(0)
         unseen = shown
@@ -87,18 +91,17 @@ class Feed:
             # Empty, so that not even the number of their words moves another node's dropout mask.
             unseen = functools.lru_cache(1)(lambda split: _with_empty_rows(scaled.of(split), hidden[split]))
 
-        self._layouts = {
-            part: Layout(
-                data.graph,
-                shown if part == "test" else unseen,
-                [getattr(split, part) for split in splits],
-                hops[part],
-                hidden=() if part == "test" else hidden,
-                use=use,
-                differentiable=part == "train",
+        def layout(part: str) -> Layout | NeighbourhoodLayout:
+            targets = [getattr(split, part) for split in splits]
+            if sampling:
+                pool = sampling.pool if part == "train" and settings.consistency > 0 else 0
+                return NeighbourhoodLayout(data.graph, shown, targets, sampling._replace(pool=pool), use)
+            features, left_out = (shown, []) if part == "test" else (unseen, hidden)
+            return Layout(
+                data.graph, features, targets, hops[part], hidden=left_out, use=use, differentiable=part == "train"
             )
-            for part in hops
-        }
+
+        self._layouts = {part: layout(part) for part in hops}
         # Training inputs that are not cropped serve evaluation too, so the whole graph is held once.
         train, tests = self._layouts["train"], [split.test for split in splits]
         self._layouts[WHOLE] = (
@@ -113,7 +116,7 @@ class Feed:
         self.shared: dict[str, Inputs] = {
             name: on_devices if layout.is_whole_graph or name == WHOLE else put_shared(layout.inputs())
             for name, layout in self._layouts.items()
-            if len(splits) == 1 or layout.is_whole_graph
+            if len(splits) == 1 or layout.is_shared
         }
         self.one_whole_graph: Inputs = on_devices
         self._latest: tuple[tuple[int, ...], Batch] | None = None
@@ -156,6 +159,7 @@ class Feed:
         if part == "train" and self._settings.consistency > 0:
             hidden = split.test if self._settings.inductive else split.test[:0]
             seen = np.isin(np.arange(self._data.num_nodes), hidden, invert=True).astype(np.float32)
+            seen = seen[: self._sampling.pool] if self._sampling else seen
         rows, counted = (
             padded(self._layouts[part].target_rows(index), np.uint32),
             padded(np.ones(len(labels)), np.float32),

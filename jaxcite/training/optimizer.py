@@ -22,11 +22,13 @@ def build_optimizer(
 
     lr = jnp.asarray(settings.lr)
 
+    if settings.clip:
+        unclipped = build_optimizer(dataclasses.replace(settings, clip=0.0), traits, params, own)
+        return optax.chain(optax.clip_by_global_norm(settings.clip), unclipped)
     if settings.lr_schedule == "cosine":
         constant = build_optimizer(dataclasses.replace(settings, lr_schedule="constant"), traits, params, own)
-        return optax.chain(
-            constant, optax.scale_by_schedule(lambda step: (1 + jnp.cos(jnp.pi * step / settings.epochs)) / 2)
-        )
+        steps = jnp.float32(settings.epochs) * traits.steps
+        return optax.chain(constant, optax.scale_by_schedule(lambda step: (1 + jnp.cos(jnp.pi * step / steps)) / 2))
 
     def decay(factor: Any) -> list[optax.GradientTransformation]:
         groups = _decay_groups(settings, traits, params)

@@ -5,7 +5,9 @@
 | `score-then-loss`   | the best score, and of equals the lowest loss    | `patience` epochs set neither record       |
 | `accuracy`          | the first best score                             | `patience` epochs set no record            |
 | `loss`              | the lowest loss                                  | `patience` epochs set no record            |
+| `patient-loss`      | the lowest loss                                  | `patience` epochs equal neither record     |
 | `loss-and-accuracy` | loss and score both level with the record        | `patience` epochs equal neither record     |
+| `both-improve`      | loss and score both level with those last kept   | `patience` epochs since then score lower   |
 | `rising-loss`       | the last epoch's                                 | loss exceeds the mean of `window` before   |
 | `last`              | the last epoch's                                 | `epochs` are over                          |
 
@@ -68,6 +70,11 @@ def judge(
     if rule == "rising-loss":
         rising = (epoch > len(records.recent) + 1) & (loss > records.recent.mean())
         return Verdict(records._replace(recent=jnp.append(records.recent[1:], loss)), jnp.bool(True), rising)
+    if rule == "both-improve":
+        keep = (points >= records.points) & (loss <= records.loss)
+        lower = jnp.where(keep, 0, records.epochs_since + (points < records.points))
+        points, loss = jnp.where(keep, points, records.points), jnp.where(keep, loss, records.loss)
+        return Verdict(Records(points, loss, loss, records.recent, lower), keep, (patience > 0) & (lower >= patience))
 
     recent, lowest = jnp.append(records.recent[1:], points), jnp.minimum(loss, records.loss)
     if rule == "score-then-loss":
@@ -81,7 +88,7 @@ def judge(
     elif rule == "loss":
         keep = progress = loss < records.loss
     else:
-        keep = (points >= records.points) & (loss <= records.loss)
+        keep = ((points >= records.points) | (rule == "patient-loss")) & (loss <= records.loss)
         progress = (points >= records.points) | (loss <= records.loss)
     epochs_since = jnp.where(progress, 0, records.epochs_since + 1)
     kept_loss = jnp.where(keep, loss, records.kept_loss)

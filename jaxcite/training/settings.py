@@ -10,7 +10,9 @@ from jaxcite.errors import InputError
 from jaxcite.metrics import MetricName
 from jaxcite.table import Table
 
-Selection = Literal["score-then-loss", "accuracy", "loss", "loss-and-accuracy", "rising-loss", "last"]
+Selection = Literal[
+    "score-then-loss", "accuracy", "loss", "patient-loss", "loss-and-accuracy", "both-improve", "rising-loss", "last"
+]
 
 MAX_EPOCHS = 1_000_000
 RISING_LOSS_WINDOW = 10
@@ -41,6 +43,7 @@ class Settings:
     stack_decay: float | None = setting(
         None, "The strength of decay in a model's repeated or scanned layers, if it is not decay.", traced=True
     )
+    clip: float = setting(0.0, "The largest norm that a step's gradient may have; 0 for any.")
     metric: MetricName = setting("accuracy", "What chooses the epoch and is reported. By default, the data set's.")
     class_weights: Literal["none", "balanced"] | tuple[float, ...] = setting(
         "none", "Each class's weight in the loss: none, balanced (inverse to its training nodes), or a list."
@@ -54,6 +57,9 @@ class Settings:
     )
     consistency_warmup: int = setting(
         0, "Epochs over which this loss rises to its full weight.", (0, MAX_EPOCHS), traced=True, needs="consistency"
+    )
+    consistency_confidence: float = setting(
+        0.0, "This loss counts only nodes that are this many times surer than chance.", needs="consistency"
     )
     selection: Selection = setting("accuracy", "The rule that stops a run and chooses its weights, on validation.")
     patience: int = setting(

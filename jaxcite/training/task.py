@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, UInt32
+from jaxtyping import Array, Float, Int, Real, UInt32
 
 from jaxcite.errors import InputError
 from jaxcite.metrics import METRICS, Answers
@@ -12,6 +12,7 @@ from jaxcite.training.hooks import Loss
 from jaxcite.training.settings import Settings
 
 SOWN_LOSSES = "losses"
+LEAST_WEIGHT = 1e-30  # A sample of nodes may hold only classes whose weight is 0.
 
 
 class Targets(NamedTuple):
@@ -20,7 +21,8 @@ class Targets(NamedTuple):
     Attributes:
         counted: 1 for a node, and 0 for the padding that gives every split the same shape.
         weight: Each one's weight in the loss, or None if there is no padding and all count alike.
-        seen: For the consistency loss, 1 for each node that training may look at, labelled or not.
+        seen: For the consistency loss, 1 for each node that training may look at, labelled or not. A model that
+            samples nodes may look at its first so many rows.
     """
 
     rows: UInt32[Array, " targets"]
@@ -41,7 +43,7 @@ class Views(NamedTuple):
 
 
 def objective(
-    views: Views, targets: Targets, settings: Settings, epoch: Int[Array, ""], loss: Loss | None
+    views: Views, targets: Targets, settings: Settings, epoch: Real[Array, ""], loss: Loss | None
 ) -> Float[Array, ""]:
     count = len(views.logits)
     terms: list[Any] = [
@@ -51,7 +53,8 @@ def objective(
     if targets.seen is not None:
         # The weight rises evenly at first, since this loss holds a model to its first, random guesses.
         weight = settings.consistency * (epoch / jnp.maximum(epoch, settings.consistency_warmup))
-        terms.append(consistency_loss(jnp.stack(views.logits), targets.seen, weight, settings.consistency_temperature))
+        sharpening = settings.consistency_temperature, settings.consistency_confidence
+        terms.append(consistency_loss(jnp.stack(views.logits), targets.seen, weight, *sharpening))
     return sum(terms, start=jnp.float32(0))
 
 
@@ -59,12 +62,13 @@ def supervised_loss(logits: Float[Array, "nodes classes"], targets: Targets, los
     """The weighted mean of cross-entropy, or of the user's own `loss`."""
     logits = logits[targets.rows]
     weight = targets.counted if targets.weight is None else targets.weight
+    total = jnp.maximum(weight.sum(), LEAST_WEIGHT)
     if loss is None:
         wanted = jax.nn.one_hot(targets.labels, logits.shape[1]) * weight[:, None]
-        return -(jax.nn.log_softmax(logits) * wanted).sum() / weight.sum()
+        return -(jax.nn.log_softmax(logits) * wanted).sum() / total
     losses = loss(logits, targets.labels)
     if losses.ndim:
-        return jnp.where(weight > 0, losses * weight, 0).sum() / weight.sum()
+        return jnp.where(weight > 0, losses * weight, 0).sum() / total
     if targets.weight is not None:
         raise InputError(
             "With class weights, or splits of different sizes, loss must give a value for each node, not their mean."
@@ -78,16 +82,24 @@ def sown_loss(collections: Any) -> Float[Array, ""]:
 
 
 def consistency_loss(
-    logits: Float[Array, "views nodes classes"], seen: Float[Array, " nodes"], weight: Any, temperature: Any
+    logits: Float[Array, "views nodes classes"],
+    seen: Float[Array, " nodes"],
+    weight: Any,
+    temperature: Any,
+    confidence: float = 0.0,
 ) -> Float[Array, ""]:
     """weight · the mean, over views and `seen` nodes, of ‖p − p̄‖² (Feng et al. 2020). It needs no labels.
 
-    p is a view's prediction. p̄ is the views' mean to the power 1 / temperature, normalised and held constant.
+    p is a view's prediction. p̄ is the views' mean to the power 1 / temperature, normalised and held constant. A node
+    counts only if the mean gives some class more than confidence / classes.
     """
     # With the nodes last, sums over the few classes are sums of long vectors.
     predictions = jax.nn.softmax(jax.lax.optimization_barrier(logits.swapaxes(1, 2)), axis=1)
-    target = jax.nn.softmax(jnp.log(jax.lax.stop_gradient(predictions).mean(axis=0)) / temperature, axis=0)
-    return weight * ((predictions - target) ** 2 * seen).sum() / (len(logits) * seen.sum())
+    mean = jax.lax.stop_gradient(predictions).mean(axis=0)
+    target = jax.nn.softmax(jnp.log(mean) / temperature, axis=0)
+    if confidence:
+        seen *= mean.max(axis=0) > confidence / len(mean)
+    return weight * ((predictions - target) ** 2 * seen).sum() / (len(logits) * jnp.maximum(seen.sum(), 1))
 
 
 def scores(logits: Float[Array, "nodes classes"], targets: Targets, metric: str) -> dict[str, Float[Array, ""]]:

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from flax import linen
-from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, UInt32
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray, Real, UInt32
 
 from jaxcite.graph.layout import Inputs
 from jaxcite.nn.traits import traits_of
-from jaxcite.training import task
+from jaxcite.training import sampling, task
 from jaxcite.training.feed import Part, Parts
 from jaxcite.training.hooks import Hooks
 from jaxcite.training.optimizer import build_optimizer, penalty
@@ -85,7 +85,8 @@ class Trainer:
     def start(self, numbers: Numbers, parts: Parts) -> State:
         run = self._with(numbers)
         known: Any = {} if traits_of(self.model).learns else {"known": parts["train"].targets}
-        variables = dict(run.model.init(numbers.keys()[0], *parts["val"].inputs, train=False, **known))
+        inputs = sampling.targets_alone(parts["val"]).inputs
+        variables = dict(run.model.init(numbers.keys()[0], *inputs, train=False, **known))
         variables = {name: tree for name, tree in variables.items() if _is_state(name, tree)}
         params = variables.setdefault("params", {})
         outcome = Outcome(variables, jnp.int32(0), jnp.int32(0), jnp.bool(False), jnp.bool(False))
@@ -93,6 +94,7 @@ class Trainer:
 
     def advance(self, state: State, numbers: Numbers, parts: Parts) -> tuple[State, Curves]:
         run, key = self._with(numbers), numbers.keys()[1]
+        parts = {name: part if name == "train" else sampling.targets_alone(part) for name, part in parts.items()}
         return jax.lax.scan(lambda state, _: run._epoch(state, key, parts), state, length=self.chunk)
 
     def predict(self, weights: Variables, numbers: Numbers, inputs: Inputs) -> Output:
@@ -107,7 +109,7 @@ class Trainer:
 
     def _epoch(self, state: State, key: PRNGKeyArray, parts: Parts) -> tuple[State, Curves]:
         settings, epoch = self.settings, state.outcome.epochs + 1
-        state, train_loss = self._descend(state, jax.random.fold_in(key, epoch), epoch, parts["train"])
+        state, train_loss = self._steps(state, jax.random.fold_in(key, epoch), epoch, parts["train"])
 
         val = parts["val"]
         logits = self._logits(state.variables, val.inputs)
@@ -139,23 +141,42 @@ class Trainer:
         curves = {name: jnp.where(running, value, jnp.nan) for name, value in curves.items()}
         return state._replace(records=records, outcome=outcome), curves
 
-    def _descend(
+    def _steps(
         self, state: State, key: PRNGKeyArray, epoch: Int[Array, ""], train: Part
+    ) -> tuple[State, Float[Array, ""]]:
+        """An epoch's one step on all training nodes, or its steps on samples of them; and their mean loss."""
+        if (plan := traits_of(self.model).sampling) is None:
+            return self._descend(state, key, epoch, train)
+        count = train.targets.counted.astype(jnp.int32).sum()
+
+        def step(state: State, index: Int[Array, ""]) -> tuple[State, Float[Array, ""]]:
+            draw_key, dropout_key = jax.random.split(jax.random.fold_in(key, index))
+            sample = sampling.draw(train, count, plan, draw_key)
+            return self._descend(state, dropout_key, epoch - 1 + (index + 1) / plan.steps, sample)
+
+        state, losses = jax.lax.scan(step, state, jnp.arange(plan.steps))
+        return state, losses.mean()
+
+    def _descend(
+        self, state: State, key: PRNGKeyArray, epoch: Real[Array, ""], train: Part
     ) -> tuple[State, Float[Array, ""]]:
         """One step of the optimiser, and the loss before it."""
         stateful = [collection for collection in state.variables if collection != "params"]
         keys = [key] if train.targets.seen is None else list(jax.random.split(key, self.settings.consistency_views))
 
-        def view(params: Any, key: PRNGKeyArray) -> Any:
-            variables, mutable = state.variables | {"params": params}, [*stateful, task.SOWN_LOSSES]
-            return self.model.apply(variables, *train.inputs, train=True, rngs={"dropout": key}, mutable=mutable)
-
         def objective(params: Any) -> tuple[Float[Array, ""], Variables]:
+            variables, mutable = state.variables | {"params": params}, [*stateful, task.SOWN_LOSSES]
+            views = task.Views([], [])
             # One view after another, each in cache, is faster on a CPU than `vmap` or `lax.map` over them.
-            logits, changes = zip(*(view(params, key) for key in keys), strict=True)
-            views = task.Views(list(logits), list(map(task.sown_loss, changes)))
+            for key in keys:
+                logits, changes = self.model.apply(
+                    variables, *train.inputs, train=True, rngs={"dropout": key}, mutable=mutable
+                )
+                views.logits.append(logits)
+                views.sown_losses.append(task.sown_loss(changes))
+                variables |= {collection: changes[collection] for collection in stateful}
             loss = task.objective(views, train.targets, self.settings, epoch, self.hooks.loss)
-            return loss, {collection: changes[0][collection] for collection in stateful}
+            return loss, {collection: variables[collection] for collection in stateful}
 
         params = state.variables["params"]
         (loss, changed), gradient = jax.value_and_grad(objective, has_aux=True)(params)

@@ -78,7 +78,8 @@ def check(
     use = EdgeUse(settings.weighted, settings.directed)
     hidden = [split.test for split in splits] if settings.inductive else []
     scalers = tuple(fit_scalers(data, settings.scaling, hidden))
-    trains_on_all = traits_of(model).hops is None or settings.consistency > 0
+    traits = traits_of(model)
+    trains_on_all = (traits.hops is None or settings.consistency > 0) and not traits.sampling
     whole = WholeGraph(data, Scaled(data.features, data.blanks, scalers), use, differentiable=trains_on_all)
     findings = check_model(model, whole, splits[0].train, trace=trace)
     if settings.inductive and findings.loss_reads_all_nodes:
@@ -148,7 +149,7 @@ def prepare(checked: Checked, *, test_curve: bool = False, probabilities: bool =
         Trainer(
             model.clone(**blanks), settings.untraced(), checked.hooks, _chunk(settings, checked.data), probabilities
         ),
-        Feed(checked.whole, splits, settings, hops, put_shared),
+        Feed(checked.whole, splits, settings, hops, put_shared, traits_of(model).sampling),
         ticket(0, 0, model, settings, traced),
         checked.data.num_classes,
         has_users_code=bool(checked.fingerprints),

@@ -19,7 +19,7 @@ from jaxcite.results.disk.folder import (
     read_versioned,
     reading,
 )
-from jaxcite.results.search import SearchTrial
+from jaxcite.results.search import Finalist, SearchTrial
 
 FORMAT_VERSION = 2
 SECONDS_BETWEEN_WRITES = 1
@@ -31,6 +31,7 @@ class Journal:
     def __init__(self, folder: Path | None, job: dict[str, Any], count: int, *, overwrite: bool) -> None:
         self._folder, self._job, self._written = folder, job, 0.0
         self.trials: list[SearchTrial] = []
+        self.finalists: list[Finalist] = []
         self._recipes: list[str] = []  # All that were written. Any other text in the file is the user's.
         self._keep_recipe = False
         if folder is None:
@@ -54,18 +55,20 @@ class Journal:
                 saved = read_versioned(folder / SEARCH, FORMAT_VERSION)
                 job = saved["job"] if saved["format_version"] >= 2 else migration.job_of_search(saved["job"])
                 job["method"] = as_dict(Method.from_dict(job["method"]))
-                trials, recipes = [SearchTrial(**trial) for trial in saved["trials"]], list(saved["recipes"])
+                trials = [SearchTrial(**{"model": job["method"]["model"]} | trial) for trial in saved["trials"]]
+                finalists, recipes = [Finalist(**each) for each in saved.get("finalists", [])], list(saved["recipes"])
         except InputError:
             if overwrite:
                 return
             raise
         more = {"trials": len(trials)} if len(trials) > count else {}
         if may_go_on(folder, "another search", job | more, self._job, overwrite=overwrite):
-            self.trials, self._recipes = trials, recipes
+            self.trials, self.finalists, self._recipes = trials, finalists, recipes
 
     def write(self, *, at_once: bool = True) -> None:
         if self._folder and (at_once or time.monotonic() - self._written > SECONDS_BETWEEN_WRITES):
-            record = {"job": self._job, "trials": list(map(vars, self.trials)), "recipes": self._recipes}
+            scored = {"trials": list(map(vars, self.trials)), "finalists": list(map(vars, self.finalists))}
+            record = {"job": self._job} | scored | {"recipes": self._recipes}
             write_atomically(self._folder / SEARCH, json_bytes({"format_version": FORMAT_VERSION} | record))
             self._written = time.monotonic()
 

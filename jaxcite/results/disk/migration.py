@@ -23,6 +23,7 @@ NEW_IN_FORMAT_2 = ("stack_decay", "consistency", "consistency_views", "consisten
 PROTOCOL = ("split", "splits", "folds", "split_seed")
 REPEATS = ("seeds", "first_seed", "test_curve")
 NAMES = ("data", "synthetic", "recipe")
+LEADERS = 4
 BENCHMARKS = ("cora", "citeseer", "pubmed")
 TOKENISER = {"word": r"[\p{L}\p{N}_]{2,}", "normal_form": None, "unspaced": None}
 
@@ -38,7 +39,7 @@ def job_of_run(record: dict[str, Any]) -> dict[str, Any]:
 
 def job_of_search(job: dict[str, Any]) -> dict[str, Any]:
     method = _method(job["model"], job["model_fingerprint"], dict(job["settings"]), TRAINING + NEW_IN_FORMAT_2)
-    budget = {key: job[key] for key in ("seeds", "prune", "round_size", "search_seed")}
+    budget = {key: job[key] for key in ("seeds", "prune", "round_size", "search_seed")} | {"leaders": LEADERS}
     return {"method": method, "fingerprints": job["fingerprints"], "space": job["space"], "budget": budget}
 
 
@@ -90,6 +91,8 @@ def stack_layers(runs: Runs, model: linen.Module) -> Runs:
 
 def _method(model: str, fingerprint: str | None, settings: dict[str, Any], training: tuple[str, ...]) -> dict[str, Any]:
     code = {} if fingerprint is None else {"model": fingerprint}
+    if settings.keys() >= {"node_dropout", "input_dropout", "batch_norm"}:  # GRAND, which had one order only.
+        settings |= {"order": "cheap" if settings["batch_norm"] else "auto", "initializer": "glorot"} | settings
     return {"model": model, "training": _popped(settings, training), "fields": settings, "code": code}
 
 
