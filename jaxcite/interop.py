@@ -16,7 +16,7 @@ from jaxcite.errors import InputError
 
 
 def from_networkx(graph: Any, **options: Any) -> Dataset:
-    """Node attributes are read as the columns of a table: a label, perhaps a split, and features.
+    """A networkx graph, whose node attributes are read as the columns of a table.
 
     An attribute may be a vector. An edge's `weight` is kept. `options` are those of `from_frames`.
     """

@@ -47,6 +47,8 @@ class Bold(Number):
 
 @dataclass(frozen=True)
 class Table:
+    """Rows of text, to print or to export."""
+
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     caption: str = ""

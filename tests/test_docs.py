@@ -1,11 +1,11 @@
 """The docs' examples run, and their tables are those of the result files."""
 
-import inspect
 import re
 
 import pytest
 
 import jaxcite
+from experiments.tables import reference
 from experiments.tables.write import PAGES, TOP, with_tables
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -48,13 +48,8 @@ def test_examples_run(page, tmp_path, monkeypatch, capsys):
         assert r"\begin{tabular}" in (tmp_path / name).read_text(encoding="utf-8")
 
 
-def test_the_reference_has_every_public_name_and_argument():
-    reference = (TOP / "docs/api.md").read_text(encoding="utf-8")
-    for name in jaxcite.__all__:
-        assert re.search(rf"`{name}[`(]", reference), name
-        if inspect.isfunction(function := getattr(jaxcite, name)):
-            listed = re.findall(r"\w+", re.search(rf"`{name}\((.*?)\)`", reference)[1])
-            assert listed == list(inspect.signature(function).parameters), name
-    docs = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    modules = jaxcite.nn, jaxcite.ops, jaxcite.analysis
-    assert [name for module in modules for name in module.__all__ if not re.search(rf"[`.]{name}[`(]", docs)] == []
+def test_the_reference_is_up_to_date_and_has_every_public_name():
+    text = (TOP / "docs/api.md").read_text(encoding="utf-8")
+    assert text == reference.page(), "run: python -m experiments.tables.write"
+    modules = jaxcite, jaxcite.nn, jaxcite.ops, jaxcite.analysis
+    assert [name for module in modules for name in module.__all__ if not re.search(rf"`{name}[`(]", text)] == []

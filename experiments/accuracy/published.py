@@ -9,10 +9,7 @@ PUBLIC = {
     "agnn": (83.1, 71.7, 79.9),
 }
 
-# Fey & Lenssen 2019: 100 runs of PyG's `benchmark/citation`.
-IN_PYG = {"gcn": (81.5, 71.1, 79.0), "gat": (83.1, 70.8, 78.5)}
-
-# SGC and APPNP: the same benchmark. GCNII: Chen et al. 2020. GRAND: Feng et al. 2020.
+# SGC and APPNP: Fey & Lenssen 2019. GCNII: Chen et al. 2020. GRAND: Feng et al. 2020.
 STRONGER = {
     "sgc": (81.7, 71.3, 78.9),
     "appnp": (83.3, 71.8, 80.1),
@@ -35,11 +32,6 @@ BY_DEPTH = (
     (80.52, 83.07, 82.62, 82.24, 82.07),
     (69.08, 70.83, 71.06, 71.70, 71.37),
     (78.31, 79.66, 79.56, 80.10, 80.13),
-)
-RELEVANCE_DIAGONALS = (
-    (0.061, 0.077, 0.028, 0.034, 0.026, 0.043, 0.049),
-    (0.206, 0.095, 0.060, 0.075, 0.041, 0.046),
-    (0.092, 0.026, 0.025),
 )
 SAME_CLASS_TOP = (64, 69, 69)
 SAME_CLASS_BOTTOM = (9, 34, 13)

@@ -6,15 +6,10 @@ Where it keeps the published settings, stronger_models.py and public_split.py ha
 from typing import Any
 
 import jaxcite
-from experiments.accuracy.search_best import CELLS, MODELS
-from experiments.harness import Cells, Experiment, accuracy, read_cells
+from experiments.accuracy.search_best import CELLS
+from experiments.harness import Experiment, accuracy, read_cells
 
 FIRST_SEED, SEEDS, SPLITS = 10_000, 10, 6
-
-
-def leader(searches: Cells, data: str) -> str:
-    """The model whose winner did best on the validation nodes."""
-    return max(MODELS, key=lambda model: searches[f"{model} {data}"]["validation"])
 
 
 def on_balanced_splits(experiment: Experiment, model: str, data: str) -> dict[str, Any]:

@@ -1,17 +1,16 @@
-"""The tables of docs/results.md, from the result files."""
+"""The tables of the published results that are rerun, from the result files."""
 
 from typing import Any
 
 import numpy as np
 
 import jaxcite
-from experiments.accuracy import own_graphs, published, tutorial
+from experiments.accuracy import published, stronger_models
 from experiments.harness import DATASETS, TITLES, read_cells
 from experiments.peer.call import MODELS as PYG_MODELS
-from experiments.tables.cells import MISSING, measured
+from experiments.tables.best import quoted, under_paper
+from experiments.tables.cells import MISSING, measured, model_title, percent
 from jaxcite import Number, Scores, Table
-
-ALLOWED_GAP = 0.5
 
 
 def _pyg_scores() -> dict[tuple[str, str], dict[str, Scores]]:
@@ -25,71 +24,45 @@ def _pyg_scores() -> dict[tuple[str, str], dict[str, Scores]]:
     return {(m, d): {side: scores(f"{side} {m} {d}") for side in sides} for d in DATASETS for m in PYG_MODELS}
 
 
+def _beside(cell: dict[str, Any], figure: float | None) -> Number:
+    return Number(measured(cell) + ("" if figure is None else f" ({figure})"))
+
+
 def public_split() -> Table:
-    cells, in_pyg, rows = read_cells("public_split"), _pyg_scores(), []
-    for index, data in enumerate(DATASETS):
-        for model, figures in published.PUBLIC.items():
-            ours = [cells[f"{recipe} {model} {data}"] for recipe in ("paper", "default")]
-            marked = [Number(measured(c) + " †" * (100 * c["mean"] < figures[index] - ALLOWED_GAP)) for c in ours]
-            trained = measured(in_pyg[model, data]["pyg"].to_dict()) if model in PYG_MODELS else MISSING
-            quoted = published.IN_PYG.get(model, [MISSING] * 3)[index]
-            rows.append([TITLES[data], model.upper(), *marked, *map(Number, (figures[index], trained, quoted))])
-    return Table(["Data", "Model", "paper", "default", "Published", "PyG, run here", "PyG, published"], rows)
+    rows = []
+    for model in (*published.PUBLIC, *stronger_models.SEEDS):
+        cells = {data: cell for data in DATASETS if (cell := under_paper(model, data))}
+        seeds = sorted({cell["runs"] for cell in cells.values()})
+        scores = (_beside(cells[data], quoted(model, data)) if data in cells else Number(MISSING) for data in DATASETS)
+        rows.append([model_title(model), Number("–".join(map(str, seeds))), *scores])
+    return Table(["Model", "Seeds", *TITLES.values()], rows)
 
 
-def free_beta() -> Table:
-    cells = read_cells("public_split")
-    rows = [
-        [label, *(Number(f"{measured(c := cells[f'{key} agnn {d}'])} ({100 * c['val']:.2f})") for d in DATASETS)]
-        for label, key in (("L2 on all weights", "paper"), ("L2 on all but β", "free-beta"))
-    ]
-    return Table(["AGNN: test (validation)", *TITLES.values()], rows)
-
-
-def _against_paper(cell: dict[str, Any], mean: float, stderr: float) -> list[str]:
-    gap, allowed = 100 * cell["mean"] - mean, ALLOWED_GAP + 2 * np.hypot(100 * cell["stderr"], stderr)
-    figures = cell["runs"], measured(cell), f"{mean} ± {stderr:.2f}", f"{gap:+.2f}", f"{allowed:.2f}"
-    return [*map(Number, figures), "yes" if abs(gap) <= allowed else "no"]
-
-
-AGAINST_PAPER = ["Runs", "jaxcite", "Published", "Gap", "Allowed", "Within"]
-
-
-def random_splits() -> Table:
-    cells = read_cells("protocols")
-    rows = [
-        [TITLES[data], model.upper(), *_against_paper(cells[f"random {model} {data}"], *figures[index])]
-        for index, data in enumerate(DATASETS)
-        for model, figures in published.RANDOM.items()
-    ]
-    return Table(["Data", "Model", *AGAINST_PAPER], rows)
-
-
-def kfold() -> Table:
-    cells = read_cells("protocols")
+def agnn_protocols() -> Table:
+    cells, models = read_cells("protocols"), list(published.RANDOM)
     rows = [
         [
-            Number(folds),
-            model.upper(),
-            *_against_paper(cells[f"{folds}-fold {model}"], *figure),
-            measured(cells[f"{folds}-fold held-out {model}"]),
+            f"{TITLES[data]}, random",
+            *(_beside(cells[f"random {m} {data}"], published.RANDOM[m][index][0]) for m in models),
         ]
-        for folds, models in published.KFOLD.items()
-        for model, figure in models.items()
+        for index, data in enumerate(DATASETS)
     ]
-    return Table(["Folds", "Model", *AGAINST_PAPER, "Epoch chosen on held-out nodes"], rows)
+    for folds, figures in published.KFOLD.items():
+        rows.append([f"{folds}-fold", *(_beside(cells[f"{folds}-fold {m}"], figures[m][0]) for m in models)])
+        rows.append(["… held out", *(measured(cells[f"{folds}-fold held-out {m}"]) for m in models)])
+    return Table(["Splits", *map(model_title, models)], rows)
 
 
 def versus_pyg() -> Table:
-    rows = []
-    for (model, data), sides in _pyg_scores().items():
+    def cell(sides: dict[str, Scores]) -> Number:
         (gap,) = jaxcite.compare(sides).differences
-        sign = 100 if gap.first == "jaxcite" else -100
-        low, high = sorted(sign * end for end in gap.interval or ())
-        scores = [Number(f"{measured(each.to_dict())} ({len(each.finite)})") for each in sides.values()]
-        difference = f"{sign * (gap.mean or 0):+.2f}", f"{low:+.2f} to {high:+.2f}"
-        rows.append([TITLES[data], model.upper(), *scores, *map(Number, difference)])
-    return Table(["Data", "Model", "jaxcite (seeds)", "PyG (seeds)", "Difference", "95% interval"], rows)
+        assert gap.interval is not None
+        margin = (gap.interval[1] - gap.interval[0]) / 2
+        return Number(f"{percent(sides['jaxcite'].mean)} / {percent(sides['pyg'].mean)} ({percent(margin)})")
+
+    scores = _pyg_scores()
+    rows = [[model_title(model), *(cell(scores[model, data]) for data in DATASETS)] for model in PYG_MODELS]
+    return Table(["jaxcite / PyG", *TITLES.values()], rows)
 
 
 def agnn_depth() -> Table:
@@ -97,7 +70,10 @@ def agnn_depth() -> Table:
     rows = [
         [
             TITLES[data],
-            *(Number(f"{measured(cells[f'depth {n} {data}'])} ({x:.2f})") for n, x in enumerate(figures, 1)),
+            *(
+                Number(f"{percent(cells[f'depth {n} {data}']['mean'], '.1f')} ({x:.1f})")
+                for n, x in enumerate(figures, 1)
+            ),
         ]
         for data, figures in zip(DATASETS, published.BY_DEPTH, strict=True)
     ]
@@ -107,19 +83,10 @@ def agnn_depth() -> Table:
 def agnn_attention() -> Table:
     def column(index: int, cell: dict[str, Any]) -> dict[str, str]:
         return {
-            "Seeds": str(cell["learned"]["runs"]),
-            "Accuracy, β learned": measured(cell["learned"]),
-            "Accuracy, every β = 0": measured(cell["uniform"]),
-            "Gain from attention": f"{100 * cell['gain']:+.2f}",
-            "… 95% interval over seeds": " to ".join(f"{100 * end:+.2f}" for end in cell["gain_interval"]),
-            "… 95% margin from the test nodes": f"± {100 * cell['node_margin']:.2f}",
-            "Mean β, step by step": ", ".join(f"{beta:.2f}" for beta in cell["betas"]),
-            "Relevance within each class": " ".join(f"{value:.3f}" for value in cell["diagonal"]),
-            "… published": " ".join(f"{value:.3f}" for value in published.RELEVANCE_DIAGONALS[index]),
-            "Negative cells between classes": f"{cell['negative_elsewhere']:.0%}",
-            "Same class, top 100 (published)": f"{cell['top']:.0%} ({published.SAME_CLASS_TOP[index]}%)",
-            "Same class, bottom 100 (published)": f"{cell['bottom']:.0%} ({published.SAME_CLASS_BOTTOM[index]}%)",
+            "Gain over β = 0, ± that margin": f"{100 * cell['gain']:+.2f} ± {100 * cell['node_margin']:.2f}",
             "Same class, all edges": f"{cell['base_rate']:.0%}",
+            "… top 100": f"{cell['top']:.0%} ({published.SAME_CLASS_TOP[index]}%)",
+            "… bottom 100": f"{cell['bottom']:.0%} ({published.SAME_CLASS_BOTTOM[index]}%)",
         }
 
     cells = read_cells("agnn_attention")
@@ -127,83 +94,27 @@ def agnn_attention() -> Table:
     return Table(["", *TITLES.values()], [[name, *(each[name] for each in columns)] for name in columns[0]])
 
 
-def tutorial_scores() -> Table:
-    cells = read_cells("tutorial")
-
-    def row(label: str, scores: list[dict[str, Any] | None]) -> list[str]:
-        runs = next(each["runs"] for each in scores if each)
-        return [label, Number(runs), *(measured(each) if each else Number(MISSING) for each in scores)]
-
-    def models(prefix: str) -> list[dict[str, Any] | None]:
-        return [cells[f"{prefix} {model}"] for model in tutorial.MODELS]
-
-    rows = [
-        row("Cora", models("cora")),
-        row("Cora, three layers", [None, cells["three layers"], None]),
-        row("Cora with random words", [None, cells["random features"]["words"], None]),
-        row("Cora with Gaussian features", [None, cells["random features"]["gaussian"], None]),
-        row("The tutorial's synthetic graph", models("synthetic")),
-        *(row(f"Synthetic with signal, homophily={h}", models(f"homophily {h}")) for h in tutorial.HOMOPHILIES),
-    ]
-    return Table(["Data", "Seeds", "MLP", "GCN", "GAT"], rows)
-
-
 def tutorial_degrees() -> Table:
-    cells = read_cells("tutorial")
-    degrees, attention = cells["degrees"], cells["attention"][-1]["by_degree"]
+    degrees = read_cells("tutorial")["degrees"]
     rows = [
         [
             bucket,
             Number(f"{group['nodes']:.0f}"),
-            measured(group),
-            *(measured(degrees[gain][bucket], "+.2f") for gain in ("gcn over mlp", "gat over gcn")),
-            Number("{relevance:+.3f} ({relevance_std:.3f})".format(**attention[bucket])),
+            percent(group["mean"], ".1f"),
+            *(percent(degrees[gain][bucket]["mean"], "+.1f") for gain in ("gcn over mlp", "gat over gcn")),
         ]
         for bucket, group in degrees["gcn"].items()
     ]
-    return Table(["Degree", "Test nodes", "GCN", "GCN − MLP", "GAT − GCN", "GAT's relevance (spread)"], rows)
-
-
-def tutorial_attention() -> Table:
-    rows = [
-        [Number(index), *(Number("{mean:+.4f} ± {stderr:.4f}".format(**layer[kind])) for kind in ("same", "other"))]
-        for index, layer in enumerate(read_cells("tutorial")["attention"], 1)
-    ]
-    return Table(["GAT layer", "Relevance, same class", "Relevance, other class"], rows)
-
-
-def tutorial_sensitivity() -> Table:
-    cells = read_cells("tutorial")
-    rows = [
-        [
-            f"{model.upper()}, lr × {factor}",
-            *(Number(f"{100 * cells[f'sensitivity {model}'][f'{factor} {rate}']:.1f}") for rate in tutorial.DROPOUTS),
-        ]
-        for model in ("gcn", "gat")
-        for factor in tutorial.LEARNING_RATE_FACTORS
-    ]
-    return Table(["", *(f"Dropout {rate}" for rate in tutorial.DROPOUTS)], rows)
-
-
-def unseen_nodes() -> Table:
-    cells = read_cells("own_graphs")
-    rows = [
-        [label, *(measured(cells[f"{mode} {model}"]) for model in own_graphs.INDUCTIVE_MODELS)]
-        for mode, label in (("transductive", "Test nodes in the graph"), ("inductive", "Test nodes hidden in training"))
-    ]
-    return Table(["Cora", "GCN", "GAT", "GraphSAGE"], rows)
+    return Table(["Degree", "Test nodes", "GCN", "GCN − MLP", "GAT − GCN"], rows)
 
 
 def ensembles() -> Table:
     cells = read_cells("own_graphs")
     names = {
-        "single": "GCN, mean accuracy of a seed",
-        "ensemble": "Accuracy of the ensemble",
-        "raw confidence": "Mean confidence, as trained",
-        "confidence": "Mean confidence, calibrated",
+        "single": "A seed's accuracy",
+        "ensemble": "The ensemble's",
         "raw error": "Calibration error, as trained",
-        "error": "Calibration error, calibrated",
-        "lp": "Label propagation's accuracy",
+        "error": "… calibrated",
     }
     rows = [
         [label, *(Number(f"{100 * cells[f'ensemble {d}'][key]:.1f}") for d in DATASETS)] for key, label in names.items()

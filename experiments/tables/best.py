@@ -1,89 +1,89 @@
-"""The tables of docs/results.md on the stronger models and on recipe `best`, from the result files."""
+"""The tables on searching and on GRAND+, from the result files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
+from statistics import mean
 from typing import Any
 
-from experiments.accuracy import published, steady_best, stronger_models
+from experiments.accuracy import published, stronger_models
 from experiments.accuracy.search_best import MODELS
 from experiments.harness import DATASETS, TITLES, read_cells
-from experiments.tables.cells import MISSING, measured, percent
+from experiments.tables.cells import MISSING, measured, model_title, percent
 from jaxcite import Number, Table
-
-AIMS = {"gcn": (82.5, 71.3, 80.0), "agnn": (84.1, 72.7, 80.9), "grand": (85.0, 75.0, 81.5)}
 
 
 def under_paper(model: str, data: str) -> dict[str, Any]:
-    """The score on the public split with the published settings."""
+    """The score on the public split with the published settings, which is empty if it was not run."""
     if model in stronger_models.SEEDS:
-        return read_cells("stronger_models")[f"{model} {data}"]
+        return read_cells("stronger_models").get(f"{model} {data}", {})
     return read_cells("public_split")[f"paper {model} {data}"]
 
 
-def quoted(model: str, data: str) -> float:
-    return (published.PUBLIC | published.STRONGER)[model][DATASETS.index(data)]
+def under_best(model: str, data: str) -> dict[str, Any]:
+    return under_paper(model, data) if _keeps_paper(model, data) else read_cells("score_best")[f"public {model} {data}"]
 
 
-def _twelve_cells() -> Iterator[tuple[list[str], str, str]]:
-    return (([TITLES[data], model.upper()], model, data) for data in DATASETS for model in MODELS)
+def quoted(model: str, data: str) -> float | None:
+    figures = (published.PUBLIC | published.STRONGER).get(model)
+    return None if figures is None else figures[DATASETS.index(data)]
+
+
+def _keeps_paper(model: str, data: str) -> bool:
+    return read_cells("search_best")[f"{model} {data}"]["published"]
+
+
+def _by_model_and_data(corner: str, cell: Callable[[str, str], str]) -> Table:
+    rows = [[model_title(model), *(Number(cell(model, data)) for data in DATASETS)] for model in MODELS]
+    return Table([corner, *TITLES.values()], rows)
 
 
 def headline_accuracy() -> Table:
-    scores = read_cells("score_best")
+    def cell(model: str, data: str) -> str:
+        scores = (percent(under(model, data)["mean"], ".1f") for under in (under_paper, under_best))
+        return " / ".join([str(quoted(model, data) or MISSING), *scores])
 
-    def cell(model: str, data: str) -> Number:
-        paper, best = under_paper(model, data)["mean"], scores[f"public {model} {data}"]["mean"]
-        return Number(f"{quoted(model, data)} / {100 * paper:.1f} / {100 * best:.1f}")
-
-    rows = [[model.upper(), *(cell(model, data) for data in DATASETS)] for model in MODELS]
-    return Table(["Published / paper / best", *TITLES.values()], rows)
-
-
-def stronger() -> Table:
-    rows = []
-    for model, counts in stronger_models.SEEDS.items():
-        for data in counts:
-            cell, figure = under_paper(model, data), quoted(model, data)
-            figures = cell["runs"], measured(cell), figure, f"{100 * cell['mean'] - figure:+.2f}"
-            rows.append([model.upper(), TITLES[data], *map(Number, figures)])
-    return Table(["Model", "Data", "Seeds", "jaxcite", "Published", "Gap"], rows)
+    return _by_model_and_data("Published / paper / best", cell)
 
 
 def best_on_public_split() -> Table:
-    scores, rows = read_cells("score_best"), []
-    for names, model, data in _twelve_cells():
-        cell = scores[f"public {model} {data}"]
-        aim = AIMS[model][DATASETS.index(data)] if model in AIMS else None
-        figures = cell["runs"], measured(cell), quoted(model, data), aim or MISSING
-        met = MISSING if aim is None else "yes" if 100 * cell["mean"] >= aim else "no"
-        rows.append([*names, *map(Number, figures), met, percent(cell["ensemble"], ".1f")])
-    return Table(["Data", "Model", "Seeds", "best", "Published", "Aim", "Met", "Ensemble"], rows)
+    searches = read_cells("search_best")
 
+    def cell(model: str, data: str) -> str:
+        leads = model == max(MODELS, key=lambda each: searches[f"{each} {data}"]["validation"])
+        return ("paper" if _keeps_paper(model, data) else measured(under_best(model, data))) + (" ★" if leads else "")
 
-def best_on_validation() -> Table:
-    searches, scores, rows = read_cells("search_best"), read_cells("score_best"), []
-    for names, model, data in _twelve_cells():
-        search = searches[f"{model} {data}"]
-        means = search["validation"], scores[f"public {model} {data}"]["val"], under_paper(model, data)["val"]
-        rows.append([*names, Number(len(search["trials"])), *map(percent, means)])
-    return Table(["Data", "Model", "Trials", "Winner, in the search", "Winner, fresh seeds", "paper"], rows)
+    return _by_model_and_data("Model", cell)
 
 
 def best_on_balanced_splits() -> Table:
-    scores, rows = read_cells("score_best"), []
-    for names, model, data in _twelve_cells():
-        cell = scores[f"balanced {model} {data}"]
-        on_public = scores[f"public {model} {data}"]["mean"] - under_paper(model, data)["mean"]
-        figures = measured(cell["best"]), measured(cell["paper"]), measured(cell["gain"], "+.2f")
-        rows.append([*names, Number(cell["best"]["runs"]), *figures, percent(on_public, "+.2f")])
-    return Table(["Data", "Model", "Splits", "best", "paper", "Gain", "Gain on the public split"], rows)
+    cells = read_cells("score_best")
+
+    def cell(model: str, data: str) -> str:
+        return (
+            MISSING if _keeps_paper(model, data) else measured(cells[f"balanced {model} {data}"]["gain"], "+.1f", ".1f")
+        )
+
+    return _by_model_and_data("Model", cell)
 
 
-def second_round() -> Table:
-    rows = []
-    for name, candidates in read_cells("steady_best").items():
-        model, data = name.split()
-        for row in candidates:
-            figures = Number(row["consistency_warmup"]), percent(row["mean"]), percent(row["worst"], ".1f")
-            chosen = "yes" if row is steady_best.chosen(candidates) else ""
-            rows.append([TITLES[data], model.upper(), row["candidate"], *figures, chosen])
-    return Table(["Data", "Model", "Settings", "Warm-up", "Validation", "Worst seed", "Chosen"], rows)
+def noisy_steps() -> Table:
+    rows = [
+        [
+            f"{TITLES[name.split()[1]]}, {name.split()[0]}",
+            Number(cell["gcn"]["runs"]),
+            *(measured(cell[model], ".1f", ".1f") for model in ("gcn", "grand-plus")),
+            percent(cell["from_choice"], "+.1f"),
+        ]
+        for name, cell in read_cells("noisy_steps").items()
+    ]
+    return Table(["Splits", "Runs", "GCN", "GRAND+", "From the choice"], rows)
+
+
+def tuning() -> Table:
+    cells, sides = read_cells("tuning"), ("earlier", "today")
+    gains = {name: [cell[side]["mean"] - cell["untuned"]["mean"] for side in sides] for name, cell in cells.items()}
+    rows = [
+        [name, percent(cells[name]["untuned"]["mean"], ".1f"), *(percent(gain, "+.1f") for gain in pair)]
+        for name, pair in gains.items()
+    ]
+    means = (percent(mean(column), "+.2f") for column in zip(*gains.values(), strict=True))
+    return Table(["", "Untuned", "Best trial", "tune"], [*rows, ["Mean", Number(""), *means]])

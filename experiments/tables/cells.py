@@ -16,3 +16,7 @@ def measured(cell: dict[str, Any], form: str = ".2f", error_form: str = ".2f") -
     if cell["mean"] is None or cell["stderr"] is None:
         return percent(cell["mean"], form)
     return Number(f"{percent(cell['mean'], form)} ± {percent(cell['stderr'], error_form)}")
+
+
+def model_title(model: str) -> str:
+    return model.upper().replace("-PLUS", "+")

@@ -31,34 +31,6 @@ def classify_baseline() -> Table:
     return Table(["Graph", "Labels", "SVM", "classify", "Gain", "It expected", "Calibration error", "Seconds"], rows)
 
 
-def classify_coverage() -> Table:
-    cells, rows = read_cells("classify_coverage"), []
-    for count, (name, number) in classify.COVERAGE.items():
-        draws = [cells[f"{count} {draw}"] for draw in range(number)]
-        covered = sum(cell["expected"][1] <= cell["accuracy"] <= cell["expected"][2] for cell in draws)
-        value, low, high = _mean(draws, "expected")
-        shares = map(_points, (value, _mean(draws, "accuracy"), high - low))
-        rows.append([name, Number(f"{count:,}"), Number(f"{covered} of {number}"), *shares])
-    return Table(["Graph", "Labels", "Covered", "Mean expected", "Mean found", "Mean width"], rows)
-
-
-def classify_encoders() -> Table:
-    cells = read_cells("classify_encoder")
-    rows = [
-        [name, _points(cells[name]["accuracy"]), Number(f"{cells[name]['rate']:,.0f}")] for name in classify.ENCODERS
-    ]
-    return Table(["Encoder", "Accuracy (%)", "Titles a second"], rows)
-
-
-def classify_encoder_gain() -> Table:
-    cells, rows = read_cells("classify_encoder"), []
-    for share in classify.ENCODER_SHARES:
-        without = cells.get(f"{share} without") or read_cells("classify_baseline")[f"{classify.ARXIV} 0"]
-        before, after = without["accuracy"], cells[f"{share} with"]["accuracy"]
-        rows.append([f"{share:.0%}", _points(before), _points(after), _points(after - before, "+.1f")])
-    return Table(["arXiv's labels", "Words", "Words and encoder", "Gain"], rows)
-
-
 def classify_review() -> Table:
     cells = read_cells("classify_review")
     flips, falls = cells["suspects"], cells["explanations"]

@@ -1,15 +1,14 @@
 """The tables of docs/performance.md, from the result files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import geometric_mean
 from typing import Any
 
 from experiments.harness import DATASETS, RESULTS, TITLES, read_cells
 from experiments.peer.call import MODELS
 from experiments.speed import residual, scale, width
-from experiments.speed import searches as search_speed
 from experiments.speed import training as speed
-from experiments.tables.cells import measured, percent
+from experiments.tables.cells import percent
 from jaxcite import Number, Table
 
 
@@ -35,7 +34,7 @@ def headline_speed() -> Table:
 
     def cell(times: dict[str, Any]) -> Number:
         ours = times["jaxcite"]["train"]
-        return Number(f"{times[_best(times)] / ours:.1f}× ({times['tuned'] / ours:.0f}×), {_seconds(ours)} s")
+        return Number(f"{_seconds(ours)} s, {times[_best(times)] / ours:.1f}×")
 
     return Table(["", *TITLES.values()], [[m.upper(), *(cell(cells[f"{m} {d}"]) for d in DATASETS)] for m in MODELS])
 
@@ -47,27 +46,10 @@ def training_speed() -> Table:
         least = speed.SEEDS * speed.EPOCHS * max(cell["work"][kind] / rates[kind] for kind in rates)
         ratios.append((cell[best] / ours["train"], cell["tuned"] / ours["train"]))
         seconds = map(_seconds, (ours["compile"], ours["train"], least))
-        peers = Number(f"{_seconds(cell[best])} ({best})"), _seconds(cell["tuned"])
-        rows.append([*names, *seconds, *peers, *map(_times, ratios[-1])])
+        rows.append([", ".join(names), *seconds, *map(_times, ratios[-1])])
     means = (_times(geometric_mean(column)) for column in zip(*ratios, strict=True))
-    rows.append(["Geometric mean", "", *[Number("")] * 5, *means])
-    return Table(
-        ["Data", "Model", "Compile", "Train", "Floor", "PyG best", "PyG tuned", "Over best", "Over tuned"], rows
-    )
-
-
-def compiler_counts() -> Table:
-    rows = [
-        [
-            name,
-            *(Number(f"{each:,.0f}") for each in (cell["batch"], cell["kernels"], cell["written"] / 1e6)),
-            Number(f"{cell['memory'] / 2**30:.1f}"),
-            _seconds(cell["compile"]),
-        ]
-        for name, cell in read_cells("compiler_counts").items()
-    ]
-    counted = ["Kernels an epoch", "MB written an epoch", "Scratch GiB"]
-    return Table(["Program", "Batch", *counted, "Compile, CPU seconds"], rows)
+    rows.append(["Geometric mean", *[Number("")] * 3, *means])
+    return Table(["", "Compile", "Train", "Floor", "Over best PyG", "Over tuned"], rows)
 
 
 def devices() -> Table:
@@ -93,101 +75,47 @@ def devices() -> Table:
     return Table(["Device", "Work", "Compile", "Train", "Over PyG", "Accuracy (%)", "Less the CPU's", *repeating], rows)
 
 
-def stronger_speed() -> Table:
-    cells, rows = read_cells("speed"), []
-    for model in speed.STRONGER:
-        for data in speed.STRONGER_DATA:
-            cell = cells[f"{model} {data}"]
-            ours, peer = cell["jaxcite"], min(cell[variant] for variant in ("tuned", "stock") if variant in cell)
-            seconds = map(_seconds, (ours["compile"], ours["train"], peer))
-            rows.append([model.upper(), TITLES[data], *seconds, _times(peer / ours["train"])])
-    return Table(["Model", "Data", "Compile", "Train", "PyG tuned", "Over tuned"], rows)
-
-
-def searches() -> Table:
-    cells, rows = read_cells("search_speed"), []
-    for recipe in search_speed.RECIPES:
-        search, sweep = cells[recipe]["search"], cells[recipe]["sweep"]
-        seconds = map(_seconds, (search["wall"], search["compile"], search["propose"], search["train"], sweep["train"]))
-        rows.append([recipe, *seconds, Number(f"{(search['propose'] + search['train']) / sweep['train']:.2f}×")])
-    return Table(["Recipe", "Whole command", "Compile", "Propose", "Train", "Plain sweep", "Search over sweep"], rows)
-
-
-def compile_by_depth() -> Table:
-    cells = read_cells("search_speed")
-    rows = [
-        [model.upper(), *(Number(f"{_seconds(cells[f'{model} {n}']['compile'])} ({n})") for n in depths)]
-        for model, depths in search_speed.DEPTHS.items()
-    ]
-    return Table(["Compile (layers)", "Deep", "Deeper"], rows)
-
-
 def other_work() -> Table:
-    cells, rows = read_cells("width"), []
-    for name, (model, data, _) in width.CASES.items():
-        cell = cells[name]
-        seconds = map(_seconds, (cell["load"], cell["compile"], cell["train"], cell["tuned"]))
-        figures = Number(f"{cell['runs']:,}"), *seconds, _times(cell["tuned"] / (cell["load"] + cell["train"]))
-        rows.append([name, f"{model.upper()}, {TITLES.get(data, f'synthetic {data}')}", *figures])
-    return Table(["Work", "On", "Runs", "Layout", "Compile", "Train", "PyG tuned", "Over tuned"], rows)
+    """The least and the greatest lead over tuned PyG, in each group of cells."""
+    training, wide, networks = read_cells("speed"), read_cells("width"), read_cells("residual")
 
+    def of_model(model: str) -> list[float]:
+        cells = (training[f"{model} {data}"] for data in speed.STRONGER_DATA)
+        return [min(cell["tuned"], cell.get("stock", cell["tuned"])) / cell["jaxcite"]["train"] for cell in cells]
 
-def around_training() -> Table:
-    steps = read_cells("width")["around training"]
-    steps["a repeated jaxcite run gcn cora, training aside"] = max(read_cells("speed")["second command"])
-    return Table(["Step", "Seconds"], [[name, _seconds(seconds)] for name, seconds in steps.items()])
+    def of_networks(keys: Iterable[str]) -> list[float]:
+        return [networks[key]["pyg"] / networks[key]["jaxcite"] for key in keys]
+
+    groups = {(f"{model.upper()} on Cora and PubMed", "training"): of_model(model) for model in speed.STRONGER}
+    groups["Other seeds, recipes, widths, splits and graphs", "width"] = [
+        wide[name]["tuned"] / (wide[name]["load"] + wide[name]["train"]) for name in width.CASES
+    ]
+    groups["resgnn, five layers of 64", "residual"] = of_networks(
+        f"{conv} {name}" for conv in residual.CONVOLUTIONS for name in residual.GRAPHS
+    )
+    groups["Reading a benchmark", "residual"] = of_networks(f"read {name}" for name in residual.READ)
+    rows = [[*names, Number(f"{min(leads):.1f}–{_times(max(leads))}")] for names, leads in groups.items()]
+    return Table(["Work", "Script", "Over tuned PyG"], rows)
 
 
 def large_graphs() -> Table:
     cells, rows = read_cells("scale"), []
     for model, nodes, edges in scale.SIZES:
-        cell = cells[f"{model} {nodes} {edges}"]
-        seconds = map(_seconds, (cell["load"], cell["compile"], cell["train"] / cell["epochs"]))
-        sizes = Number(f"{nodes:,}"), Number(f"{edges:,}")
-        rows.append([model.upper(), *sizes, *seconds, Number(f"{cell['memory']:.1f}")])
-    return Table(["Model", "Nodes", "Edges", "Generate and lay out", "Compile", "An epoch of a seed", "Peak GiB"], rows)
+        if edges > nodes:
+            cell = cells[f"{model} {nodes} {edges}"]
+            seconds = map(_seconds, (cell["load"], cell["compile"], cell["train"] / cell["epochs"]))
+            sizes = Number(f"{nodes:,}"), Number(f"{edges:,}")
+            rows.append([model.upper(), *sizes, *seconds, Number(f"{cell['memory']:.1f}")])
+    return Table(["Model", "Nodes", "Edges", "Layout", "Compile", "A seed's epoch", "Peak GiB"], rows)
 
 
-def large_tables() -> Table:
-    cells, rows = read_cells("scale"), []
-    for kind, title in (
-        ("load", "Two CSV tables, 10 citations a paper"),
-        ("openalex", "OpenAlex, 30 references a paper"),
-    ):
-        for papers in scale.PAPERS:
-            cell = cells[f"{kind} {papers}"]
-            rows.append([title, Number(f"{papers:,}"), _seconds(cell["wall"]), Number(f"{cell['memory']:.1f}")])
-    return Table(["Input", "Papers", "Seconds for jaxcite info", "Peak GiB"], rows)
-
-
-def residual_speed() -> Table:
-    cells, rows = read_cells("residual"), []
-    for name in residual.GRAPHS:
-        for conv in residual.CONVOLUTIONS:
-            cell = cells[f"{conv} {name}"]
-            figures = map(_seconds, (cell["compile"], cell["jaxcite"], cell["pyg"]))
-            rows.append([f"An epoch of resgnn, {conv}", name, *figures, _times(cell["pyg"] / cell["jaxcite"])])
-    for name in residual.READ:
-        cell = cells[f"read {name}"]
-        figures = (_seconds(1000 * cell[side]) for side in ("jaxcite", "pyg"))
-        rows.append(["Reading", name, Number("–"), *figures, _times(cell["pyg"] / cell["jaxcite"])])
-    return Table(["Work", "Data", "Compile, s", "jaxcite, ms", "PyG, ms", "Over PyG"], rows)
-
-
-def wide_models() -> Table:
-    cells, rows = read_cells("residual"), []
-    for name in residual.GRAPHS:
-        cell = cells[f"wide {name}"]
-        exact, rounded = (cell[precision]["jaxcite"] for precision in residual.PRECISIONS)
-        ratios = _times(exact / cell["floor"]), Number(f"{exact / rounded:.2f}×")
-        rows.append([name, *map(_seconds, (cell["floor"], exact, rounded)), *ratios])
-    return Table(["Data", "Floor, ms", "float32, ms", "bfloat16, ms", "float32 over floor", "Gain of bfloat16"], rows)
-
-
-def precision_accuracy() -> Table:
-    cells = read_cells("residual")
+def sampled_steps() -> Table:
     rows = [
-        [name, *(measured(cells[f"{each} {name}"], ".1f", ".1f") for each in residual.PRECISIONS)]
-        for name in residual.SCORED
+        [
+            Number(f"{int(nodes):,}"),
+            *(_seconds(1000 * cell[key]) for key in ("step", "validation")),
+            *(_seconds(cell[key]) for key in ("load", "compile", "predict")),
+        ]
+        for nodes, cell in read_cells("sampled_steps").items()
     ]
-    return Table(["Test accuracy (%)", *residual.PRECISIONS], rows)
+    return Table(["Nodes", "Step, ms", "Validation, ms", "Layout", "Compile", "Prediction"], rows)

@@ -37,6 +37,7 @@ def degree_buckets(
 
 
 def accuracy_by_class(result: Result) -> dict[str, Group]:
+    """Accuracy on the test nodes of each class."""
     return _accuracy_by(result, result.data.class_names, result.data.labels)
 
 

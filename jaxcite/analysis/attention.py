@@ -68,11 +68,12 @@ def has_attention(result: Result) -> bool:
 
 
 def edge_relevance(result: Result, layer: int = -1) -> Relevance:
+    """Each edge's attention × (degree + 1) − 1, so that 0 is uniform."""
     return _layer(result, layer)[0]
 
 
 def same_class_shares(result: Result, layer: int = -1) -> SameClassShares:
-    """Each run ranks the edges between labelled nodes, loops left out."""
+    """How many of the 100 most and least relevant edges join like with like. Each run ranks its own, loops left out."""
     return _layer(result, layer)[1]
 
 

@@ -67,7 +67,8 @@ class Difference:
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """
+    """The scores of several models on one data set, and a test of each pair.
+
     Attributes:
         scores: Each entry's test scores, by `metric`.
     """

@@ -54,7 +54,9 @@ class Neighbour(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """`words` and `neighbours` are those that moved the prediction most, from most for it to most against it.
+    """The words and neighbours that moved a prediction most.
+
+    They go from most for it to most against it, each with its `effect` on the log odds and the `confidence_without` it.
 
     Attributes:
         held_out: For a labelled node of a classification, the class that it was given with its label hidden.

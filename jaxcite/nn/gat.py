@@ -16,7 +16,9 @@ from jaxcite.ops.dense import add_bias, elu
 
 
 class GATConv(nn.Module):
-    """For each head, out_i = Σ_j α_ij W x_j + b, over j ∈ N(i) ∪ {i}, where
+    """Attention with several heads.
+
+    For each head, out_i = Σ_j α_ij W x_j + b, over j ∈ N(i) ∪ {i}, where
 
         α_ij = softmax_j LeakyReLU₀.₂(a_sender · W x_j + a_receiver · W x_i).
 
