@@ -124,7 +124,7 @@ def test_grand_plus_predicts_by_exact_pagerank_and_validates_on_the_same_if_it_k
     if more:
         adjacency[edges] = strengths
     options = {"layers": 3, "neighbours": 400, "scaling": "none", "epochs": 2, "selection": "last"} | more
-    result = jaxcite.fit("grand-plus", small.with_edges(edges, strengths), seeds=1, **options)
+    result = jaxcite.fit("grand-plus", small.with_edges(edges, weights=strengths), seeds=1, **options)
     p, x = result.runs[0].weights["params"], pagerank(adjacency, 0.2, 3) @ small.features.toarray()
     if more:
         logits = x / np.linalg.norm(x, axis=1, keepdims=True) @ p["layer_0"]["kernel"] + p["layer_0"]["bias"]

@@ -9,6 +9,7 @@ from sklearn import metrics
 
 import jaxcite
 from jaxcite.metrics import METRICS, Answers
+from jaxcite.search.scoring import halves
 
 each_metric = pytest.mark.parametrize("name", METRICS)
 
@@ -66,9 +67,10 @@ def test_a_metric_chooses_the_epoch_and_is_what_is_reported_saved_and_tuned(smal
     assert (result.to_dict()["metric"], result.to_dict()["test_score"]["mean"]) == (name, result.test_score.mean)
     assert f"test {METRICS[name].title}" in str(result)
     search = jaxcite.find_recipe("mlp", small, space={"lr": [0.03]}, seeds=1, **options)
-    again = jaxcite.fit("mlp", small, recipe=search, seeds=1, first_seed=2**31)
-    assert search.winner.score == pytest.approx(again.val_score.mean, abs=1e-5)
-    assert again.val_score.mean != again.val_accuracy.mean
+    half = halves(small.split, small.labels)[0]
+    again = jaxcite.fit("mlp", small, recipe=search, lr=0.03, split=half, seeds=1, first_seed=2**31)
+    assert search.trials[0].score == pytest.approx(again.test_score.mean, abs=1e-5)
+    assert again.test_score.mean != again.test_accuracy.mean
 
 
 def test_results_can_be_compared_by_another_metric_but_not_by_two(small, fitted):

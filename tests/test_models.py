@@ -247,8 +247,9 @@ def test_a_graph_with_no_edges_and_empty_features_trains(small, features):
     assert not jaxcite.fit("agnn", data, seeds=1, epochs=3).runs.diverged.any()
 
 
-def test_grands_batch_norm_follows_its_equation_in_training_and_keeps_running_statistics(small):
-    model = nn.GRAND(3, hidden=8, layers=2, dropout=0.0, input_dropout=0.0, node_dropout=0.0, batch_norm=True)
+def test_cheap_grands_batch_norm_follows_its_equation_in_training_and_keeps_running_statistics(small):
+    rates = {"dropout": 0.0, "input_dropout": 0.0, "node_dropout": 0.0}
+    model = nn.GRAND(3, hidden=8, layers=2, batch_norm=True, order="cheap", **rates)
     inputs, mix = jaxcite.model_inputs(small, "none"), normalised(dense_adjacency(small.graph))
     weights = jax.tree.map(jnp.abs, random_weights(model, inputs))
     p, old = weights["params"], weights["batch_stats"]
@@ -256,7 +257,8 @@ def test_grands_batch_norm_follows_its_equation_in_training_and_keeps_running_st
         h, new = (np.eye(400) + mix + mix @ mix) / 3 @ small.features.toarray() @ p["layer_0"]["kernel"] + p["bias"], {}
         for name, after in (("BatchNorm_0", relu), ("BatchNorm_1", lambda h: h)):
             now = {"mean": h.mean(0), "var": h.var(0)} if train else old[name]
-            new[name] = {key: 0.9 * old[name][key] + 0.1 * now[key] for key in now}
+            unbiased = now | {"var": h.var(0, ddof=1)} if train else now
+            new[name] = {key: 0.9 * old[name][key] + 0.1 * unbiased[key] for key in now}
             h = after((h - now["mean"]) / np.sqrt(now["var"] + 1e-5) * p[name]["scale"] + p[name]["bias"])
         apply = jax.jit(
             lambda *args, train=train: model.apply(*args, train=train, rngs={"dropout": KEY}, mutable="batch_stats")

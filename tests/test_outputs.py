@@ -76,7 +76,7 @@ def test_a_damaged_search_is_named_or_replaced(small, tmp_path):
     (tmp_path / "search.json").write_text((tmp_path / "search.json").read_text()[:200])
     with pytest.raises(InputError, match=r"search\.json is damaged"):
         jaxcite.find_recipe("lp", small, **options)
-    assert jaxcite.find_recipe("lp", small, overwrite=True, **options).winner.settings == {"alpha": 0.5}
+    assert jaxcite.find_recipe("lp", small, overwrite=True, **options).trials[0].settings == {"alpha": 0.5}
 
 
 def test_a_compiled_program_that_was_cut_short_is_rebuilt_in_silence(graph, monkeypatch):

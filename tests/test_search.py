@@ -195,7 +195,7 @@ def test_a_grid_tries_each_combination_and_compiles_once_for_each_architecture(f
     space = {"hidden": "8, 16", "lr": [0.01, 0.1], "dropout": np.array([0, 0.5]), "eps": [1e-3], "decay": range(2)}
     trials = find(space=space, trials=None).trials
     assert len({tuple(trial.settings.values()) for trial in trials}) == len(trials) == 16
-    assert sorted(run.model.hidden for run in compilations) == [8, 16]
+    assert sorted(run.model.hidden for run in compilations) == [8, 16, 32], "the last is the recipe's own"
 
 
 def test_part_of_a_grid_can_be_finished_later_and_repeats_no_trial(find, tmp_path):

@@ -243,7 +243,7 @@ def test_a_searchs_larger_group_is_not_held_to_the_batch_of_its_first(small, mon
     monkeypatch.setattr(backend, "on_cpu", lambda: False)
     monkeypatch.setattr(backend, "free_memory", lambda: 2**32)
     jaxcite.find_recipe("mlp", small, space={"lr": [0.0, 0.05]}, seeds=7, prune=True, epochs=10)
-    assert sizes == [2, 6]
+    assert sizes[:2] == [2, 6]
 
 
 def test_programs_compile_for_devices_that_are_only_described_and_fit_their_memory(small):

@@ -1,6 +1,5 @@
 """The tables of docs/benchmarks.md, and that of the training settings."""
 
-
 import jaxcite
 from experiments.accuracy import benchmarks, published
 from experiments.harness import read_cells

@@ -65,8 +65,12 @@ def _class(name: str, kind: type) -> str:
     return f"- `{name}`: {first_sentence(kind)} {', '.join(_member(kind, each) for each in members)}".rstrip()
 
 
+def _public(module: ModuleType) -> dict[str, Any]:
+    return {name: getattr(module, name) for name in module.__all__}
+
+
 def _functions(module: ModuleType) -> list[str]:
-    public = {name: getattr(module, name) for name in module.__all__}
+    public = _public(module)
     return [
         f"- `{_call(name, each)}`: {first_sentence(each)}" for name, each in public.items() if inspect.isfunction(each)
     ]
@@ -83,10 +87,9 @@ def _layers() -> list[str]:
 
 
 def page() -> str:
-    public = {name: getattr(jaxcite, name) for name in jaxcite.__all__}
     sections = {
         "Functions": _functions(jaxcite),
-        "Classes": [_class(name, kind) for name, kind in public.items() if inspect.isclass(kind)],
+        "Classes": [_class(name, kind) for name, kind in _public(jaxcite).items() if inspect.isclass(kind)],
         "`analysis`": _functions(analysis),
         "`nn`": _layers(),
         "`ops`": _functions(ops),
