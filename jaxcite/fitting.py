@@ -67,8 +67,8 @@ def fit(
         overwrite: Whether to replace a run that is already in `out`.
         progress: Whether long work shows a progress bar on a terminal.
         **settings: Whatever else `jaxcite run --help` lists: `first_seed`, `test_curve`, `splits`, `folds`,
-            `split_seed`, `train_per_class` and `val_per_class`; and overrides of the recipe, such as `metric`,
-            `epochs`, `lr` or `hidden`.
+            `split_seed`, `only_split`, `train_per_class` and `val_per_class`; and overrides of the recipe, such as
+            `metric`, `epochs`, `lr` or `hidden`.
 
     >>> result = fit("gcn", "synthetic:nodes=300", seeds=2, epochs=20)
     >>> result.runs.curves["val_accuracy"].shape

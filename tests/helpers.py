@@ -7,6 +7,7 @@ import scipy.sparse as sp
 import jaxcite
 from jaxcite.data.scaling import scaled_features
 from jaxcite.jobs.configure import configure, ground_of
+from jaxcite.search import scoring
 
 
 def dataset(senders, receivers, features, labels=None, **fields):
@@ -57,3 +58,12 @@ def scaled(features, scaling):
 
 def configured(model, data, recipe, split="public", **overrides):
     return configure(model, ground_of(data, {"split": split}), recipe, overrides)
+
+
+def held_out_scores(model, data, seeds, first_seed=scoring.FIRST_SEED, **settings):
+    """A search's scores, from two plain sweeps in which half of the validation nodes validate and half are tested."""
+    val = scoring.in_halves(data.split, data.labels).val
+    first, second = np.split(val, [len(val) // 2])
+    splits = [jaxcite.Split(data.split.train, *parts) for parts in ((first, second), (second, first))]
+    results = [jaxcite.fit(model, data, split=each, seeds=seeds, first_seed=first_seed, **settings) for each in splits]
+    return np.mean([result.test_score.per_seed for result in results], axis=0)

@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import jaxcite
 from jaxcite.metrics import METRICS, Answers
-from jaxcite.search.scoring import halves
+from tests.helpers import held_out_scores
 
 each_metric = pytest.mark.parametrize("name", METRICS)
 
@@ -67,10 +67,8 @@ def test_a_metric_chooses_the_epoch_and_is_what_is_reported_saved_and_tuned(smal
     assert (result.to_dict()["metric"], result.to_dict()["test_score"]["mean"]) == (name, result.test_score.mean)
     assert f"test {METRICS[name].title}" in str(result)
     search = jaxcite.find_recipe("mlp", small, space={"lr": [0.03]}, seeds=1, **options)
-    half = halves(small.split, small.labels)[0]
-    again = jaxcite.fit("mlp", small, recipe=search, lr=0.03, split=half, seeds=1, first_seed=2**31)
-    assert search.trials[0].score == pytest.approx(again.test_score.mean, abs=1e-5)
-    assert again.test_score.mean != again.test_accuracy.mean
+    assert search.trials[0].scores == pytest.approx(held_out_scores("mlp", small, 1, lr=0.03, **options), abs=1e-5)
+    assert result.val_score.mean != result.val_accuracy.mean
 
 
 def test_results_can_be_compared_by_another_metric_but_not_by_two(small, fitted):

@@ -10,16 +10,16 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import linen
+from scipy import stats
 
 import jaxcite
 from jaxcite import InputError, Range, nn
-from jaxcite.metrics import METRICS, Answers
 from jaxcite.results.disk import journal
 from jaxcite.results.search import Finalist
 from jaxcite.search import scoring
-from jaxcite.search.final import noise_of_gain
 from jaxcite.training import sweep
-from tests.helpers import assert_same_runs, configured
+from jaxcite.training.held_out import halves
+from tests.helpers import assert_same_runs, configured, held_out_scores
 
 SMALL = {"trials": 14, "round_size": 6, "seeds": 3, "epochs": 50}
 
@@ -43,23 +43,24 @@ def compilations(monkeypatch):
     return seen
 
 
-def held_out_scores(model, data, seeds, first_seed=scoring.FIRST_SEED, **settings):
-    """From plain runs, in which one half of the validation nodes validates and the other is tested."""
-    halves = scoring.halves(data.split, data.labels)
-    scores = jaxcite.fit(model, data, split=halves, seeds=seeds, first_seed=first_seed, **settings).test_score.per_seed
-    return [scores[seed % 2 * seeds + seed] for seed in range(seeds)]
-
-
 @pytest.mark.parametrize("count", [2, 7, 40])
-def test_no_node_both_chooses_a_runs_epoch_and_scores_it_and_every_node_scores(small, count):
+def test_the_halves_hold_every_validation_node_once_and_share_each_class(small, count):
     split = dataclasses.replace(small.split, val=small.split.val[:count])
-    first, second = scoring.halves(split, small.labels)
-    for half in (first, second):
-        assert (sorted([*half.val, *half.test]), len(half.val)) == (split.val.tolist(), count // 2)
-    assert {*first.test, *second.test} == set(split.val)
-    assert (
-        np.abs(np.subtract(*(np.bincount(small.labels[half.val], minlength=3) for half in (first, second)))).max() <= 1
-    )
+    first, second = (scoring.in_halves(split, small.labels).val[half] for half in halves(count))
+    assert (sorted([*first, *second]), len(first)) == (split.val.tolist(), count // 2)
+    assert np.abs(np.subtract(*(np.bincount(small.labels[half], minlength=3) for half in (first, second)))).max() <= 1
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ("gcn", {"selection": "rising-loss", "window": 3}),
+        ("grand-plus", {"patience": 3, "steps_per_epoch": 1, "layers": 2, "neighbours": 400, "consistency": 0.0}),
+    ],
+)
+def test_each_half_stops_in_its_own_time(small, model, options):
+    (trial,) = jaxcite.find_recipe(model, small, space={"lr": [0.2]}, seeds=3, epochs=50, **options).trials
+    np.testing.assert_allclose(trial.scores, held_out_scores(model, small, 3, lr=0.2, epochs=50, **options), atol=1e-6)
 
 
 def test_a_trial_scores_what_a_plain_run_does_on_the_nodes_that_did_not_choose_its_epoch(small, tuned):
@@ -100,19 +101,11 @@ def test_a_recipe_outside_the_space_can_win_and_a_poor_one_loses(find, tmp_path)
     assert find(space={"lr": [1e-5, 0.05]}, recipe=tmp_path / "poor.toml").winner.settings == {"lr": 0.05}
 
 
-def test_noise_is_about_the_spread_of_the_gain_between_equally_good_settings():
-    rng, nodes, half = np.random.default_rng(0), np.arange(200), np.arange(10) % 2
-    halves, labels = scoring.halves(jaxcite.Split(nodes[:1], nodes, nodes[:0]), nodes * 0), np.zeros(100, int)
-
-    def scores():  # Each node suits the settings by its own chance, and each seed draws again.
-        chance = rng.beta(0.4, 0.1, 200)
-        wrong = [(rng.random(200) > chance)[halves[index].test].astype(int) for index in half]
-        answers = [Answers(labels, each, np.ones(100), 2) for each in wrong]
-        return jaxcite.Scores.measured(METRICS["accuracy"], answers, half, halves, 200)
-
-    pairs = [(scores(), scores()) for _ in range(300)]
-    spread = np.std([one.mean - other.mean for one, other in pairs])
-    assert np.mean([noise_of_gain(*pair) for pair in pairs]) == pytest.approx(spread, rel=0.12)
+def test_noise_is_the_standard_error_of_the_paired_gain(tuned):
+    untuned, *leaders = tuned[0].search.finalists
+    expected = [stats.sem(np.subtract(each.scores, untuned.scores)) for each in leaders]
+    np.testing.assert_allclose([each.noise for each in leaders], expected, atol=1e-6)
+    assert max(expected) > 1e-3
 
 
 def test_each_of_several_splits_has_a_search_that_its_test_nodes_never_inform(small, tmp_path):
@@ -128,6 +121,38 @@ def test_each_of_several_splits_has_a_search_that_its_test_nodes_never_inform(sm
     right = [(each.runs.predictions == small.labels)[:, own.test] for each, own in zip(saved, splits, strict=True)]
     assert tuned.test_score.mean == pytest.approx(np.mean(right))
     assert tuned.test_score.nodes == len({*splits[0].test, *splits[1].test})
+
+    assert jaxcite.load_result(tmp_path).test_score.to_dict() == tuned.test_score.to_dict()
+    untuned = jaxcite.fit("gcn", small, split="random", splits=2, seeds=2, epochs=50)
+    (difference,) = jaxcite.compare([*jaxcite.load_results(tmp_path), untuned]).differences
+    assert (difference.paired, difference.mean) == (True, pytest.approx(abs(np.mean(right) - untuned.test_score.mean)))
+    jaxcite.write_report(tuned, tmp_path / "page.html")
+    assert "a search on each split" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    for folder, count in ((tmp_path, 1), (tmp_path / "split-0", 2)):
+        with pytest.raises(InputError, match="another number of splits"):
+            jaxcite.tune("gcn", small, split="random", splits=count, out=folder, overwrite=True, **options)
+
+
+def test_each_fold_has_the_recipes_case_for_kfold_but_never_chooses_on_its_test_nodes(small, tmp_path):
+    (tmp_path / "mine.toml").write_text(
+        '[[case]]\nsplit = "kfold"\nsteps = 3\nselect_on_reported_fold = true\nmodel = "lp"'
+    )
+    options = {"split": "kfold", "folds": 2, "recipe": tmp_path / "mine.toml", "seeds": 1, "final_seeds": 1}
+    results = jaxcite.tune("lp", small, space={"alpha": [0.5]}, **options).results
+    assert [(each.config["steps"], each.config["select_on_reported_fold"]) for each in results] == [(3, False)] * 2
+    assert sorted([*results[0].splits[0].test, *results[1].splits[0].test]) == small.labelled.tolist()
+
+
+def test_a_final_is_held_again_if_the_recipe_to_beat_has_changed(small, tmp_path):
+    def find(alpha, **options):
+        (tmp_path / "mine.toml").write_text(f"alpha = {alpha}")
+        options |= {"space": {"alpha": [0.5]}, "recipe": tmp_path / "mine.toml", "out": tmp_path, "seeds": 1}
+        return jaxcite.find_recipe("lp", small, **options).untuned.settings
+
+    assert find(0.9) == {"alpha": 0.9}
+    with pytest.raises(InputError, match="recipe had other values"):
+        find(0.3)
+    assert find(0.3, overwrite=True) == {"alpha": 0.3}
 
 
 def test_a_search_over_models_gives_each_its_own_settings_and_scores_the_best(small, tmp_path):
@@ -155,7 +180,9 @@ def test_an_inductive_search_is_blind_to_the_test_nodes_features(small):
 
 def test_the_search_never_sees_test_labels(small, tuned, monkeypatch):
     given, prepare = [], scoring.prepare
-    monkeypatch.setattr(scoring, "prepare", lambda checked: given.append(checked.data.labels) or prepare(checked))
+    monkeypatch.setattr(
+        scoring, "prepare", lambda checked, **how: given.append(checked.data.labels) or prepare(checked, **how)
+    )
 
     def with_wrong_labels(nodes):
         labels = small.labels.copy()
@@ -317,6 +344,8 @@ def test_the_report_has_the_trials_and_their_sensitivity(tuned, tmp_path):
         ({"space": {"lr": [0.1]}, "lr": 0.2}, "both searched and set"),
         ({"split": jaxcite.Split([0, 1], [2], [3])}, "two validation nodes"),
         ({"splits": 3}, "one public split"),
+        ({"split": "random", "splits": 2, "only_split": 2}, "only_split must be"),
+        ({"split": "kfold", "select_on_reported_fold": True}, "reads no test label"),
         ({"trials": 10**6}, "trials must be"),
     ],
 )

@@ -20,7 +20,7 @@ CELLS = [f"{model} {data}" for data in DATASETS for model in MODELS]
 
 # Trials, and seeds of each, for one or two minutes on two cores.
 BUDGETS = {
-    "cora": {"gcn": (20, 2), "gat": (6, 2), "agnn": (8, 2), "grand": (6, 2), "grand-plus": (4, 2)},
+    "cora": {"gcn": (20, 2), "gat": (6, 2), "agnn": (8, 2), "grand": (4, 2), "grand-plus": (4, 2)},
     "citeseer": {"gcn": (12, 2), "gat": (6, 2), "agnn": (8, 2), "grand": (6, 2), "grand-plus": (4, 1)},
     "pubmed": {"gcn": (8, 2), "gat": (4, 1), "agnn": (4, 2), "grand": (4, 1), "grand-plus": (8, 4)},
 }
@@ -53,7 +53,12 @@ BY_MODEL = {
     "gcn": {"hidden": [32], "bias": [True]},
     "gat": {"mask_per_head": [False], "output_heads": [1], "dropout": Range(0.25, 0.6)},
     "agnn": {"hidden": [32], "layers": [4], "fixed_betas": [[]]},
-    "grand": {"layers": [4], "batch_norm": [False], "initializer": ["glorot"], "node_dropout": Range(0.2, 0.5)},
+}
+# The two models that have that loss already keep their published shape.
+RANDOM_PROPAGATION = {
+    "cora": {"consistency": Range(0.8, 1.8), "consistency_temperature": Range(0.3, 0.6), "patience": [100]},
+    "citeseer": {"consistency": Range(0.5, 1.5), "decay": Range(4e-4, 1e-3), "consistency_warmup": [100]},
+    "pubmed": {"lr": Range(0.01, 0.1, log=True), "decay": Range(5e-4, 5e-3), "batch_norm": [False], "epochs": [400]},
 }
 SAMPLED = {
     "cora": {"lr": Range(0.003, 0.01), "decay": Range(5e-4, 2e-3), "consistency": Range(1.0, 2.5), "patience": [100]},
@@ -64,8 +69,14 @@ ON_OTHER_SPLITS = "Recipe best was searched on the public split's validation nod
 UNSEARCHED = "so it takes recipe default. `tune` makes such a search."
 
 
+def space_of(model: str, data: str) -> dict[str, Any]:
+    if model in BY_MODEL:
+        return CONSISTENT | BY_DATA[data] | BY_MODEL[model]
+    return {"grand": RANDOM_PROPAGATION, "grand-plus": SAMPLED}[model][data]
+
+
 def search(model: str, data: str, quick: bool) -> dict[str, Any]:
-    space = SAMPLED[data] if model == "grand-plus" else CONSISTENT | BY_DATA[data] | BY_MODEL[model]
+    space = space_of(model, data)
     trials, seeds = BUDGETS[data][model]
     options: Any = {"trials": trials, "seeds": seeds, "out": f"runs/best/{model}-{data}"}
     if quick:

@@ -14,9 +14,10 @@ from jaxcite.errors import InputError
 from jaxcite.metrics import METRICS
 from jaxcite.results.result import Result
 from jaxcite.results.statistics import Interval, Scores
+from jaxcite.results.tuned_splits import TunedSplits
 from jaxcite.table import MISSING, Number, Table, percent
 
-Entry = Result | Scores
+Entry = Result | TunedSplits | Scores
 
 SIGNIFICANCE = 0.05
 KEY = (
@@ -86,7 +87,7 @@ class Comparison:
             raise InputError(
                 f"These results have different metrics ({', '.join(sorted(metrics))}). Name one with metric=."
             )
-        theirs = [getattr(entry, "metric", None) for entry in entries.values()]
+        theirs = [_own_scores(entry).metric for entry in entries.values()]
         metric = metric or next(iter([*metrics, *(name for name in METRICS if METRICS[name] in theirs)]), "accuracy")
         scores = {name: _scores(entry, metric) for name, entry in entries.items()}
         for name, each in scores.items():
@@ -221,16 +222,18 @@ def _kind(result: Result) -> str:
 
 
 def _scores(entry: Entry, metric: str) -> Scores:
-    if not isinstance(entry, Result):
-        return entry
-    return entry.test_score if metric == entry.metric else entry.score(metric)
+    return entry.score(metric) if isinstance(entry, Result) and metric != entry.metric else _own_scores(entry)
+
+
+def _own_scores(entry: Entry) -> Scores:
+    return entry if isinstance(entry, Scores) else entry.test_score
 
 
 def _are_paired(one: Entry, other: Entry) -> bool:
     if isinstance(one, Result) and isinstance(other, Result):
         return are_paired(one, other)
     # Another program's seeds have nothing to do with ours, but it may have had the same splits.
-    ours, theirs = (entry.test_score if isinstance(entry, Result) else entry for entry in (one, other))
+    ours, theirs = _own_scores(one), _own_scores(other)
     if ours.sample is None or theirs.sample is None or ours.on_one_split:
         return False
     return ours.sample.splits == theirs.sample.splits

@@ -105,7 +105,7 @@ class Explanation:
 def explain(
     result: Result | Classification, node: str | int, *, top: int = 10, encoder: str | Path | None = None
 ) -> Explanation:
-    """The words and the labelled neighbours that moved a node's prediction, for any model.
+    """The words and the labelled neighbours that moved a node's prediction.
 
     Each is taken away in turn, and the model is run again on the node's surroundings.
 

@@ -9,9 +9,10 @@ from jaxcite.errors import InputError, check_choice
 from jaxcite.metrics import METRICS, MetricName
 from jaxcite.results.result import Result
 from jaxcite.results.statistics import Scores
+from jaxcite.results.tuned_splits import TunedSplits
 from jaxcite.table import MISSING, Bold, Number, Table, percent
 
-Entries = Iterable[Result] | Mapping[str, Entry | Sequence[Result]]
+Entries = Iterable[Result | TunedSplits] | Mapping[str, Entry | Sequence[Result]]
 
 
 @dataclass(frozen=True, repr=False)
@@ -90,13 +91,13 @@ def by_data_set(entries: Entries, outside: Mapping[str, Scores] | None = None) -
         lists = {str(name): each if isinstance(each, list | tuple) else [each] for name, each in entries.items()}
         named: list[tuple[str | None, Any]] = [(name, entry) for name, each in lists.items() for entry in each]
     else:
-        named = [(None, entry) for entry in entries]
+        named = [(entry.name if isinstance(entry, TunedSplits) else None, entry) for entry in entries]
     named += [(f"{name} (outside)" if name in dict(named) else name, each) for name, each in (outside or {}).items()]
-    if not named or not all(isinstance(entry, Result) or (name and isinstance(entry, Scores)) for name, entry in named):
+    if not named or not all(isinstance(entry, Result) or (name and isinstance(entry, Entry)) for name, entry in named):
         raise InputError("Give at least one result from `fit`. Scores from `read_scores` need their names.")
 
     titles: dict[str, str] = {}
-    for data in (entry.data for _, entry in named if isinstance(entry, Result)):
+    for data in (entry.data for _, entry in named if not isinstance(entry, Scores)):
         if data.lineage not in titles and data.title in titles.values():
             raise InputError(
                 f"Results on different data are all called {data.title}. Make a copy with with_edges or with_features, "

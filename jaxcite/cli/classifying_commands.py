@@ -9,8 +9,8 @@ from cyclopts import Parameter
 import jaxcite
 from jaxcite.cli.flags import Reading, Switch, keywords
 from jaxcite.cli.jax_settings import prepare_jax
-from jaxcite.cli.own_code import resolved
 from jaxcite.cli.printing import show
+from jaxcite.cli.saved import one_run
 
 
 def classify(
@@ -63,5 +63,5 @@ def explain(
         json: Print one JSON object instead.
     """
     prepare_jax()
-    explanation = jaxcite.explain(jaxcite.load_result(run, resolved(model)), node, top=top, encoder=encoder)
+    explanation = jaxcite.explain(one_run(run, model), node, top=top, encoder=encoder)
     show(explanation.to_dict() if json else str(explanation))

@@ -9,8 +9,8 @@ from cyclopts import Parameter
 import jaxcite
 from jaxcite.cli.flags import Reading, Switch, keywords
 from jaxcite.cli.jax_settings import prepare_jax
-from jaxcite.cli.own_code import resolved
 from jaxcite.cli.printing import note, show
+from jaxcite.cli.saved import one_run
 from jaxcite.errors import InputError
 from jaxcite.outputs import check_output
 
@@ -88,7 +88,7 @@ def predict(
         overwrite: Replace a file that jaxcite did not write, or that was edited since.
     """
     prepare_jax()
-    result = jaxcite.load_result(run, resolved(model))
+    result = one_run(run, model)
     options = keywords(reading)
     # A run's data is encoded as it is read. A classification reads the words, and encodes the text itself.
     encoder = None if result.data.origin.encoder else options.pop("encoder", None)

@@ -36,6 +36,7 @@ class Protocol:
     )
     folds: int | None = setting(None, "Folds in k-fold (10).", (2, MAX_SPLITS))
     split_seed: int = setting(0, "Which splits are drawn.", (0, 2**32 - 1))
+    only_split: int | None = setting(None, "Take this one of the splits alone, counting from 0.", (0, MAX_SPLITS - 1))
     train_per_class: int | None = setting(None, "Training nodes a class, in balanced splits (20).", (1, 10**8))
     val_per_class: int | None = setting(
         None, "Validation nodes a class, in balanced splits. All other labelled nodes are then tested.", (1, 10**8)
@@ -64,6 +65,13 @@ class Protocol:
 
     def draw(self, data: Dataset) -> tuple[Split, ...]:
         """The splits. Asking for more of them leaves the first ones as they were."""
+        splits = self._draw_all(data)
+        if self.only_split is None:
+            return splits
+        check_count("only_split", self.only_split, 0, len(splits) - 1)
+        return (splits[self.only_split],)
+
+    def _draw_all(self, data: Dataset) -> tuple[Split, ...]:
         chosen = self.settled(data)
         if chosen.split == "public":
             return data.splits[: chosen.splits]

@@ -90,11 +90,6 @@ class Graph:
         citations = self.citations and self.citations.at(edges)
         return type(self)(index[self.senders[edges]], index[self.receivers[edges]], int(kept.sum()), citations)
 
-    def without_edges_of(self, nodes: Int[np.ndarray, " nodes"]) -> Self:
-        edges = np.flatnonzero(~(np.isin(self.senders, nodes) | np.isin(self.receivers, nodes)))
-        citations = self.citations and self.citations.at(edges)
-        return type(self)(self.senders[edges], self.receivers[edges], self.num_nodes, citations)
-
     def largest_component(self) -> Bool[np.ndarray, " nodes"]:
         component = sp.csgraph.connected_components(self.propagation, directed=False)[1]
         return component == np.bincount(component).argmax()

@@ -140,7 +140,7 @@ def _check_fit(name: str, module: linen.Module, settings: Settings, ground: Grou
         raise InputError(f"{name} has no map along the edges, and so no use for directed.")
     if settings.select_on_reported_fold and ground.protocol.split != "kfold":
         raise InputError("select_on_reported_fold applies to split 'kfold' only.")
-    if settings.inductive and traits.mixes_nodes:
+    if settings.inductive and (traits.mixes_nodes or traits.sampling):
         remedy = " If none of its layers does, declare `hops`." if has_users_code(module) else ""
         raise InputError(f"inductive cannot be used: {name} may mix all nodes, and would see the hidden nodes.{remedy}")
     rate = getattr(module, "dropout", None)

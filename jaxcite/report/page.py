@@ -23,6 +23,7 @@ from jaxcite.report.classification_page import classification_page
 from jaxcite.report.frame import framed
 from jaxcite.results.classified.classification import Classification
 from jaxcite.results.result import Result
+from jaxcite.results.tuned_splits import TunedSplits
 from jaxcite.table import Table
 
 FigureFormat = Literal["png", "pdf"]
@@ -32,7 +33,7 @@ MAX_CLASSES = 200
 
 
 def write_report(
-    results: Result | Entries | Classification,
+    results: Result | TunedSplits | Entries | Classification,
     out: str | Path,
     *,
     figures: str | Path | None = None,
@@ -63,7 +64,7 @@ def write_report(
         if figures or node is not None or metric:
             raise InputError("The report of a classification takes no figures, node or metric. `explain` shows a node.")
         return write_output(out, classification_page(results).encode(), overwrite=overwrite)
-    groups = by_data_set([results] if isinstance(results, Result) else results)
+    groups = by_data_set([results] if isinstance(results, Result | TunedSplits) else results)
     comparisons = {title: Comparison.of(group, metric) for title, group in groups.items()}
     for result in (each for comparison in comparisons.values() for each in comparison.results.values()):
         if result.data.num_classes > MAX_CLASSES:
@@ -109,6 +110,7 @@ def _section(title: str, comparison: Comparison, gallery: _Gallery, node: str | 
         yield comparison.differences_table().to_html()
     yield f'<p class="key">{escape(KEY)}</p>'
     yield from (f'<p class="note">{escape(note)}</p>' for note in comparison.notes)
+    yield from (each.table().to_html() for each in comparison.entries.values() if isinstance(each, TunedSplits))
 
     sound = {name: result for name, result in comparison.results.items() if not result.runs.diverged.all()}
     if sound:

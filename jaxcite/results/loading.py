@@ -16,8 +16,9 @@ from jaxcite.jobs.models import ModelLike, build, field_values, model_class, mod
 from jaxcite.nn.registry import MODELS, has_users_code
 from jaxcite.results.disk import migration, storage
 from jaxcite.results.disk.classified import read_classification
-from jaxcite.results.disk.folder import RECORD, UNFINISHED, holds_run, reading
+from jaxcite.results.disk.folder import RECORD, UNFINISHED, holds_run, holds_search, reading, split_folder
 from jaxcite.results.result import Result
+from jaxcite.results.tuned_splits import TunedSplits
 from jaxcite.training.model_check import shapes_of_params
 from jaxcite.training.trainer import probed_nodes
 
@@ -25,13 +26,19 @@ ROUNDING = 2e-3  # In a log probability. Another device or library version stays
 
 
 def load_result(folder: str | Path, model: ModelLike | None = None) -> Any:
-    """Read what `Result.save` or `--out` wrote: a `Result` or, after `classify`, a `Classification`.
+    """Read what `Result.save` or `--out` wrote: a `Result`, a `Classification`, or `TunedSplits`.
 
     No code is stored. To apply a module of your own again, pass it, or its class, as `model`. It is refused
     unless it gives the saved predictions from the saved weights.
     """
     if model is None and storage.holds_classification(Path(folder)):
         return read_classification(Path(folder))
+    if _holds_tuned_splits(Path(folder)):
+        first = load_result(split_folder(Path(folder), 0), model)
+        count = first.job.protocol.splits * (first.job.protocol.folds or 1)
+        return TunedSplits(
+            [first, *(load_result(split_folder(Path(folder), index), model) for index in range(1, count))]
+        )
     result = read_result(Path(folder), model)
     had_code = "model" in result.job.method.code
     if model is not None and (
@@ -41,15 +48,21 @@ def load_result(folder: str | Path, model: ModelLike | None = None) -> Any:
     return result
 
 
-def load_results(folder: str | Path) -> list[Result]:
+def load_results(folder: str | Path) -> list[Any]:
     """The run in `folder` and, as `compare --out` leaves them, those below it, simplest model first."""
     folder = Path(folder)
+    if _holds_tuned_splits(folder):
+        return [load_result(folder)]
     patterns = (f"{above}/{name}" for above in ("*", "*/*") for name in (RECORD, UNFINISHED))
     folders = sorted({path.parent for pattern in patterns for path in folder.glob(pattern)})
     if holds_run(folder) or not folders:
         folders.insert(0, folder)
     rank = {name: index for index, name in enumerate(MODELS)}
     return sorted((read_result(each, None) for each in folders), key=lambda result: rank.get(result.name, len(rank)))
+
+
+def _holds_tuned_splits(folder: Path) -> bool:
+    return holds_search(split_folder(folder, 0)) and not holds_run(folder)
 
 
 def read_result(folder: Path, model: ModelLike | None) -> Result:

@@ -100,6 +100,8 @@ class Result(Trained):
         uses = [name for name in ("weighted", "directed", "inductive") if getattr(training, name)]
         uses += [f"own {name}" for name in self.job.method.code if name != "model"]
         recipe = f"{self.job.recipe}, tuned" if self.search else self.job.recipe
+        if self.job.protocol.only_split is not None:
+            uses.insert(0, f"split {self.job.protocol.only_split} alone")
         return ", ".join([self.data.title, self._protocol(), *uses, f"recipe {recipe} ({training.decay_kind} decay)"])
 
     def summary(self) -> str:

@@ -44,7 +44,7 @@ class Finalist(SearchTrial):
     """A leading trial, or a recipe's own settings, with its scores on the fresh seeds of the final.
 
     Attributes:
-        noise: The standard error of its gain over the recipe's own settings.
+        noise: The standard error, over seeds, of its gain over the recipe's own settings.
     """
 
     noise: float | None = None

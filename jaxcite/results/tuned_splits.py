@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxcite.data.dataset import Dataset
 from jaxcite.metrics import METRICS
 from jaxcite.results.result import Result
 from jaxcite.results.search import shown_settings
@@ -22,6 +23,14 @@ class TunedSplits:
     """
 
     results: list[Result]
+
+    @property
+    def name(self) -> str:
+        return f"{', '.join(dict.fromkeys(result.name for result in self.results))} tuned on each split"
+
+    @property
+    def data(self) -> Dataset:
+        return self.results[0].data
 
     @functools.cached_property
     def test_score(self) -> Scores:

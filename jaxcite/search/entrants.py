@@ -50,11 +50,11 @@ def enter(
     names = list(map(model_name, models))
     if not names or len(set(names)) < len(names):
         raise InputError("A search takes a model, or a list of different ones.")
-    if space is not None and (not isinstance(space, Mapping) or not space):
+    if space is not None and not isinstance(space, Mapping):
         raise InputError("space must be a dict, such as {'lr': jaxcite.Range(0.001, 0.1), 'hidden': [16, 64]}.")
     spaces, settings = share_out(space or {}, models), share_out(fixed, models)
     entrants = [
-        _entrant(model, ground, recipe, None if space is None else read_space(given, model), own, hooks)
+        _entrant(model, ground, recipe, read_space(given, model) if space else None, own, hooks)
         for model, given, own in zip(models, spaces, settings, strict=True)
     ]
     if not any(entrant.space for entrant in entrants):

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from jaxcite.results.search import Finalist, SearchTrial, best_first
-from jaxcite.results.statistics import Scores, Variance
 from jaxcite.search.budget import Budget
 from jaxcite.search.entrants import Entrant
-from jaxcite.search.scoring import Scorer, as_list
+from jaxcite.search.scoring import Scorer
 
 
 def hold_final(
@@ -15,23 +16,13 @@ def hold_final(
     """The best of many trials is partly the luckiest. Its luck with the seeds does not come again."""
     untuned = [Finalist(each.own, from_recipe=True, model=each.name) for each in entrants if each.own is not None]
     finalists = untuned + [Finalist(each.settings, model=each.model) for each in _leaders(trials, budget.leaders)]
-    scores = scorer.score_afresh(finalists, budget.seeds_of_final)
-    for finalist, own in zip(finalists, scores, strict=True):
-        finalist.scores, finalist.held_out = as_list(own), True
+    for finalist, scores in zip(finalists, scorer.score_afresh(finalists, budget.seeds_of_final), strict=True):
+        finalist.scores, finalist.held_out = scores, True
     if sound := best_first(untuned):
-        to_beat = scores[finalists.index(sound[0])]
-        for finalist, own in zip(finalists, scores, strict=True):
-            if finalist.score is not None and not finalist.from_recipe:
-                finalist.noise = round(noise_of_gain(own, to_beat), 6)
+        for finalist in best_first(finalists[len(untuned) :]):
+            gains = np.array(finalist.scores, float) - np.array(sound[0].scores, float)
+            finalist.noise = round(float(gains.std(ddof=1)) / len(gains) ** 0.5, 6)
     return finalists
-
-
-def noise_of_gain(scores: Scores, over: Scores) -> float:
-    """The standard error of a gain, from the seeds and from the validation nodes being a sample, both paired."""
-    assert scores.sample is not None and over.sample is not None
-    gains = Scores(scores.per_seed - over.per_seed, scores.split)
-    from_seeds = Variance((gains.std_between_seeds or 0) ** 2 / len(gains.per_seed), len(gains.per_seed))
-    return float(Variance.total(scores.sample.less(over.sample).variance, from_seeds).value ** 0.5)
 
 
 def _leaders(trials: Sequence[SearchTrial], count: int) -> list[SearchTrial]:

@@ -12,6 +12,7 @@ from jaxcite.jobs.job import as_dict, fingerprints
 from jaxcite.jobs.models import plain
 from jaxcite.jobs.writing import recipe_text
 from jaxcite.progress import progress_bar
+from jaxcite.results.disk.folder import already_taken
 from jaxcite.results.disk.journal import Journal
 from jaxcite.results.search import Search, SearchTrial
 from jaxcite.search.budget import Budget
@@ -37,6 +38,11 @@ def search_split(
 ) -> Search:
     count = sum(budget.count(entrant.space) for entrant in entrants)
     journal = Journal(out, _job(entrants, ground, budget), count, overwrite=overwrite)
+    was_set_against = [each.settings for each in journal.finalists if each.from_recipe]
+    if out and journal.finalists and was_set_against != [each.own for each in entrants if each.own is not None]:
+        if not overwrite:
+            raise already_taken(out, "a search whose recipe had other values")
+        journal.finalists = []
     if progress and journal.trials:
         print(f"{out} already holds {len(journal.trials)} of the {count} trials, so they are kept.", file=sys.stderr)
     left = count * budget.seeds - sum(budget.seeds if trial.pruned else len(trial.scores) for trial in journal.trials)

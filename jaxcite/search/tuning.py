@@ -18,6 +18,7 @@ from jaxcite.jobs.configure import ground_of
 from jaxcite.jobs.job import MAX_RUNS
 from jaxcite.jobs.models import ModelLike, model_name, share_out
 from jaxcite.recipes.recipe import RecipeLike
+from jaxcite.results.disk.folder import check_fits_splits, split_folder
 from jaxcite.results.result import Result
 from jaxcite.results.search import Search
 from jaxcite.results.tuned_splits import TunedSplits
@@ -26,6 +27,7 @@ from jaxcite.search.entrants import enter
 from jaxcite.search.rounds import search_split
 from jaxcite.search.scoring import without_test_labels
 from jaxcite.training.hooks import Hooks, Loss, Optimizer
+from jaxcite.training.settings import Settings
 
 SEEDS_ON_ONE_SPLIT, SEEDS_ON_EACH_SPLIT = 100, 10
 
@@ -105,7 +107,7 @@ def find_recipe(
     searches: list[Search] = []
     for place in _places(data, out, settings | {"split": split}):
         ground = without_test_labels(ground_of(data, take(Protocol, place)))
-        entrants = enter(_listed(model), ground, recipe, space, fixed, hooks)
+        entrants = enter(_listed(model), ground, recipe, space, fixed | take(Settings, place), hooks)
         output = {"out": place["out"], "overwrite": overwrite, "progress": progress}
         searches.append(search_split(entrants, ground, budget, hooks, **output))
     return searches[0] if len(searches) == 1 else searches
@@ -127,13 +129,25 @@ def _tune_split(
 
 def _places(data: Dataset, out: str | Path | None, options: Mapping[str, Any]) -> list[dict[str, Any]]:
     """For each split that is asked for, the keywords that choose it alone, and its folder."""
+    if options.get("select_on_reported_fold"):
+        raise InputError("A search reads no test label, and so cannot take select_on_reported_fold.")
     chosen, folder = take(Protocol, options), None if out is None else Path(out)
-    if chosen.get("splits") is None and not isinstance(chosen.get("split"), list | tuple):
+    if (
+        chosen.get("splits") is None
+        and chosen.get("only_split") is None
+        and not isinstance(chosen.get("split"), list | tuple)
+    ):
         chosen["splits"] = 1
-    splits = ground_of(data, chosen).splits
-    if len(splits) == 1:
-        return [chosen | {"splits": 1, "out": folder}]
-    return [{"split": split, "out": folder and folder / f"split-{index}"} for index, split in enumerate(splits)]
+    count = len(ground_of(data, chosen).splits)
+    if folder:
+        check_fits_splits(folder, count)
+    if (
+        isinstance(chosen.get("split"), str) and chosen["split"] == "kfold"
+    ):  # Where a recipe may choose the epoch on the test nodes.
+        chosen["select_on_reported_fold"] = False
+    if count == 1:
+        return [chosen | {"out": folder}]
+    return [chosen | {"only_split": index, "out": folder and split_folder(folder, index)} for index in range(count)]
 
 
 def _listed(model: Models) -> list[ModelLike]:

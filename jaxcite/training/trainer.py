@@ -17,7 +17,7 @@ from jaxcite.training import sampling, task
 from jaxcite.training.feed import Part, Parts
 from jaxcite.training.hooks import Hooks
 from jaxcite.training.optimizer import build_optimizer, penalty
-from jaxcite.training.selection import Records, as_points, judge
+from jaxcite.training.selection import Records, Verdict, as_points, judge
 from jaxcite.training.settings import Settings
 
 Variables = dict[str, Any]
@@ -55,8 +55,16 @@ class Outcome(NamedTuple):
 class State(NamedTuple):
     variables: Variables
     optimizer: optax.OptState
-    records: Records
+    records: Any  # What the rule of selection remembers: `Records`, in a plain run.
     outcome: Outcome
+
+
+class Review(NamedTuple):
+    """An epoch's validation. Its `candidate` is what the run keeps if the verdict says so."""
+
+    verdict: Verdict
+    candidate: Variables
+    curves: Curves
 
 
 class Output(NamedTuple):
@@ -98,7 +106,9 @@ class Trainer:
         return jax.lax.scan(lambda state, _: run._epoch(state, key, parts), state, length=self.chunk)
 
     def predict(self, weights: Variables, numbers: Numbers, inputs: Inputs) -> Output:
-        logits = self._with(numbers)._logits(weights, inputs)
+        return self._output(self._with(numbers)._logits(weights, inputs))
+
+    def _output(self, logits: Float[Array, "nodes classes"]) -> Output:
         log_probabilities = jax.nn.log_softmax(logits) if self.probabilities else None
         probe = jax.nn.log_softmax(logits[probed_nodes(len(logits))]).max(axis=1)
         return Output(logits.argmax(axis=1), probe, log_probabilities)
@@ -108,38 +118,52 @@ class Trainer:
         return dataclasses.replace(self, model=self.model.clone(**numbers.fields), settings=settings)
 
     def _epoch(self, state: State, key: PRNGKeyArray, parts: Parts) -> tuple[State, Curves]:
-        settings, epoch = self.settings, state.outcome.epochs + 1
+        epoch = state.outcome.epochs + 1
         state, train_loss = self._steps(state, jax.random.fold_in(key, epoch), epoch, parts["train"])
 
-        val = parts["val"]
-        logits = self._logits(state.variables, val.inputs)
-        loss = task.supervised_loss(logits, val.targets, self.hooks.loss)
-        scores = task.scores(logits, val.targets, settings.metric)
-        curves = {"train_loss": train_loss, "val_loss": loss} | {f"val_{name}": each for name, each in scores.items()}
-        if test := parts.get("test"):
-            in_test = task.scores(self._logits(state.variables, test.inputs), test.targets, settings.metric)
-            curves |= {f"test_{name}": each for name, each in in_test.items()}
-
-        if settings.selection == "rising-loss" and settings.decay_kind == "coupled":
-            loss += penalty(settings, traits_of(self.model), state.variables["params"])
-        points = as_points(scores.get("score", scores["accuracy"]), val.targets.counted.sum())
-        records, keep, stop = judge(
-            settings.selection, state.records, epoch, jnp.asarray(settings.patience), loss, points
-        )
+        (records, keep, stop), candidate, curves = self._review(state, epoch, parts)
+        curves = {"train_loss": train_loss} | curves
 
         # A stopped run trains on beside the others in its batch, but nothing of that is kept.
         so_far, running = state.outcome, ~state.outcome.stopped
-        diverged = running & ~(jnp.isfinite(train_loss) & jnp.isfinite(loss))
+        diverged = running & ~(jnp.isfinite(train_loss) & jnp.isfinite(curves["val_loss"]))
         keep &= running & ~diverged
         outcome = Outcome(
-            weights=jax.lax.cond(keep, lambda: state.variables, lambda: so_far.weights),
+            weights=jax.lax.cond(keep, lambda: candidate, lambda: so_far.weights),
             best_epoch=jnp.where(keep, epoch, so_far.best_epoch),
             epochs=so_far.epochs + running,
             diverged=so_far.diverged | diverged,
-            stopped=so_far.stopped | diverged | stop | (epoch >= settings.epochs),
+            stopped=so_far.stopped | diverged | stop | (epoch >= self.settings.epochs),
         )
         curves = {name: jnp.where(running, value, jnp.nan) for name, value in curves.items()}
         return state._replace(records=records, outcome=outcome), curves
+
+    def _review(self, state: State, epoch: Int[Array, ""], parts: Parts) -> Review:
+        inputs, targets = parts["val"]
+        verdict, curves = self._judge(
+            state.records, state.variables, epoch, self._logits(state.variables, inputs), targets
+        )
+        if test := parts.get("test"):
+            in_test = task.scores(self._logits(state.variables, test.inputs), test.targets, self.settings.metric)
+            curves |= {f"test_{name}": each for name, each in in_test.items()}
+        return Review(verdict, state.variables, curves)
+
+    def _judge(
+        self,
+        records: Records,
+        variables: Variables,
+        epoch: Int[Array, ""],
+        logits: Float[Array, "nodes classes"],
+        targets: task.Targets,
+    ) -> tuple[Verdict, Curves]:
+        settings = self.settings
+        loss = task.supervised_loss(logits, targets, self.hooks.loss)
+        scores = task.scores(logits, targets, settings.metric)
+        curves = {"val_loss": loss} | {f"val_{name}": each for name, each in scores.items()}
+        if settings.selection == "rising-loss" and settings.decay_kind == "coupled":
+            loss += penalty(settings, traits_of(self.model), variables["params"])
+        points = as_points(scores.get("score", scores["accuracy"]), targets.counted.sum())
+        return judge(settings.selection, records, epoch, jnp.asarray(settings.patience), loss, points), curves
 
     def _steps(
         self, state: State, key: PRNGKeyArray, epoch: Int[Array, ""], train: Part

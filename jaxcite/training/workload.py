@@ -135,7 +135,9 @@ class Workload:
         return numbers, self.feed.batch([each.split for each in tickets], put_runs)
 
 
-def prepare(checked: Checked, *, test_curve: bool = False, probabilities: bool = False) -> Workload:
+def prepare(
+    checked: Checked, *, test_curve: bool = False, probabilities: bool = False, trainer: type[Trainer] = Trainer
+) -> Workload:
     """Lay the graph out, and put what all runs share on the devices. With `probabilities`, runs keep theirs."""
     model, settings, traced = checked.model, checked.settings, checked.findings.traced
     parts = ("train", "val", "test") if test_curve else ("train", "val")
@@ -146,7 +148,7 @@ def prepare(checked: Checked, *, test_curve: bool = False, probabilities: bool =
     blanks: Any = dict.fromkeys(traced, 0.0)  # So that the compilation is found again for other values.
     probabilities = probabilities or METRICS[settings.metric].ranks
     return Workload(
-        Trainer(
+        trainer(
             model.clone(**blanks), settings.untraced(), checked.hooks, _chunk(settings, checked.data), probabilities
         ),
         Feed(checked.whole, splits, settings, hops, put_shared, traits_of(model).sampling),

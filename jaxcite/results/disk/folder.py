@@ -28,6 +28,25 @@ def holds_batches(folder: Path) -> bool:
     return bool(unfinished_parts(folder))
 
 
+def split_folder(folder: Path, index: int) -> Path:
+    """Where a search on several splits keeps one of them."""
+    return folder / f"split-{index}"
+
+
+def holds_search(folder: Path) -> bool:
+    return (folder / SEARCH).exists()
+
+
+def check_fits_splits(folder: Path, count: int) -> None:
+    """A search on so many splits must leave no run beside it that would be taken for its own."""
+    if count == 1:
+        mixed = holds_search(split_folder(folder, 0))
+    else:
+        mixed = holds_search(folder) or holds_run(folder) or holds_search(split_folder(folder, count))
+    if mixed:
+        raise InputError(f"{folder} already holds work on another number of splits. Choose another folder.")
+
+
 def check_is_folder(folder: Path) -> None:
     if blocking := next((path for path in (folder, *folder.parents) if path.is_file()), None):
         raise InputError(f"{blocking} is a file, and a run is saved in a folder.")

@@ -15,6 +15,7 @@ from jaxcite.results.disk.folder import (
     check_is_folder,
     holds_batches,
     holds_run,
+    holds_search,
     may_go_on,
     read_versioned,
     reading,
@@ -37,7 +38,7 @@ class Journal:
         if folder is None:
             return
         check_is_folder(folder)
-        if (folder / SEARCH).exists():
+        if holds_search(folder):
             self._resume(folder, count, overwrite=overwrite)
         if overwrite:
             return
