@@ -127,7 +127,7 @@ def test_each_of_several_splits_has_a_search_that_its_test_nodes_never_inform(sm
     (difference,) = jaxcite.compare([*jaxcite.load_results(tmp_path), untuned]).differences
     assert (difference.paired, difference.mean) == (True, pytest.approx(abs(np.mean(right) - untuned.test_score.mean)))
     jaxcite.write_report(tuned, tmp_path / "page.html")
-    assert "a search on each split" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert f"gcn tuned on each split of {small.title}" in (tmp_path / "page.html").read_text(encoding="utf-8")
     for folder, count in ((tmp_path, 1), (tmp_path / "split-0", 2)):
         with pytest.raises(InputError, match="another number of splits"):
             jaxcite.tune("gcn", small, split="random", splits=count, out=folder, overwrite=True, **options)

@@ -52,7 +52,7 @@ class TunedSplits:
             for index, (result, winner, own) in enumerate(zip(self.results, winners, cells, strict=True))
         ]
         title, data = METRICS[self.results[0].metric].title, self.results[0].data.title
-        return Table(["split", "winner", f"test {title} (%)", *names], rows, f"{data}: a search on each split")
+        return Table(["split", "winner", f"test {title} (%)", *names], rows, f"{self.name} of {data}")
 
     def summary(self) -> str:
         return f"{self.table()}\n\ntest {METRICS[self.results[0].metric].title}  {self.test_score}"
