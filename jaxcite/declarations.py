@@ -6,12 +6,11 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 from jaxcite.errors import InputError, check_choice, check_count, check_number
 
 Bounds = tuple[float, float]
-Options = TypeVar("Options")
 
 LARGE = 1e30
 
@@ -102,7 +101,7 @@ def checked(owner: type, values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: declared[name].checked(name, value) if name in declared else value for name, value in values.items()}
 
 
-def parse(owner: type[Options], values: Mapping[str, Any]) -> Options:
+def parse[Options](owner: type[Options], values: Mapping[str, Any]) -> Options:
     """An `owner` from some of its settings. The others take their defaults."""
     for name in values:
         check_choice("setting", name, declarations(owner))

@@ -20,7 +20,6 @@ def flag_group(title: str, place: int, declared: Mapping[str, Declaration]) -> A
     """The annotation for a command's argument that gathers a flag for each of these settings."""
     fields = [(name, _annotation(each), dataclasses.field(default=None)) for name, each in declared.items()]
     group = dataclasses.make_dataclass("Flags", fields, kw_only=True)
-    group.__module__ = __name__  # Python 3.11 puts it in `types`, and cyclopts makes no flags of what is built in.
     return Annotated[group | None, Parameter(name="*", group=Group(title, sort_key=place))]
 
 

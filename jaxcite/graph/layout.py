@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,7 +15,7 @@ from jaxcite.graph.tiling import Block, TileShape, tile_edges, tile_features
 from jaxcite.graph.view import GraphView, Neighbourhoods, SparseFeatures
 
 Features = SparseFeatures | Float[Array, "nodes features"]
-HostFeatures: TypeAlias = sp.csr_array | Float[np.ndarray, "nodes features"]
+type HostFeatures = sp.csr_array | Float[np.ndarray, "nodes features"]
 
 WORTH_CROPPING = 0.8  # Above this share of the rows, sharing one uncropped layout is the better deal.
 

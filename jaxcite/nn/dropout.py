@@ -1,10 +1,10 @@
 """Dropout as a layer."""
 
 from flax import linen as nn
+from jaxtyping import Array
 
 from jaxcite import ops
-from jaxcite.graph.view import Edges, GraphView
-from jaxcite.ops.dropout import Values
+from jaxcite.graph.view import Edges, GraphView, SparseFeatures
 
 
 class Dropout(nn.Module):
@@ -17,7 +17,9 @@ class Dropout(nn.Module):
     rate: float
     train: bool
 
-    def __call__(self, values: Values, on: GraphView | Edges, heads: int | None = None) -> Values:
+    def __call__[Values: Array | SparseFeatures](
+        self, values: Values, on: GraphView | Edges, heads: int | None = None
+    ) -> Values:
         if not self.train:
             return values
         return ops.dropout(self.make_rng("dropout"), values, on, self.rate, heads)

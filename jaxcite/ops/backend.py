@@ -97,10 +97,10 @@ def compiler_options(*, one_core: bool, precision: str = "float32") -> dict[str,
     """
     if not on_cpu():
         return _of_this_xla(GPU_OPTIONS) if devices()[0].platform in ("gpu", "cuda") else {}
-    # jax 0.10 would remove the kernels' barriers before fusion, and train half as fast.
-    passes_off = ["cse_barrier_expander"] + (["cpu-parallel-task-assigner"] if one_core else [])
-    wanted = {"xla_disable_hlo_passes": ",".join(passes_off), "xla_cpu_multi_thread_eigen": not one_core} | CPU_OPTIONS
-    if one_core:  # Otherwise steps are ordered to run side by side, and push one another out of the cache.
+    wanted = {"xla_cpu_multi_thread_eigen": not one_core} | CPU_OPTIONS
+    if one_core:
+        wanted["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
+        # Otherwise steps are ordered to run side by side, and push one another out of the cache.
         wanted["xla_cpu_scheduler_type"] = "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
     if precision == "bfloat16":
         # Only that library multiplies in bfloat16.

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,10 +11,8 @@ from jaxtyping import Array, ArrayLike, Float, PRNGKeyArray, UInt32
 from jaxcite.graph.view import Edges, GraphView, SparseFeatures, Tiles
 from jaxcite.ops.kernels import align
 
-Values = TypeVar("Values", bound=Array | SparseFeatures)
 
-
-def dropout(
+def dropout[Values: Array | SparseFeatures](
     key: PRNGKeyArray,
     values: Values,
     on: GraphView | Edges,

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -50,10 +50,7 @@ class Finalist(SearchTrial):
     noise: float | None = None
 
 
-Ranked = TypeVar("Ranked", bound=SearchTrial)
-
-
-def best_first(trials: Sequence[Ranked]) -> list[Ranked]:
+def best_first[Ranked: SearchTrial](trials: Sequence[Ranked]) -> list[Ranked]:
     """Those that ran all of their seeds soundly. Of equals, the earlier comes first."""
     sound = [trial for trial in trials if not trial.pruned and trial.score is not None]
     return sorted(sound, key=lambda trial: -(trial.score or 0))

@@ -7,7 +7,6 @@ waits as long as it takes and carries errors: a collective would give up after 3
 import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 import jax
 import numpy as np
@@ -16,8 +15,6 @@ from jax.experimental import multihost_utils
 
 from jaxcite.errors import InputError
 from jaxcite.training.runs import Runs
-
-Item = TypeVar("Item")
 
 LONGEST_WAIT_MILLISECONDS = 365 * 24 * 3600 * 1000  # A host that dies is noticed by its missing heartbeat.
 WELL = "well"
@@ -29,7 +26,7 @@ def is_first_host() -> bool:
     return jax.process_index() == 0
 
 
-def own_share(runs: Sequence[Item]) -> Sequence[Item]:
+def own_share[Item](runs: Sequence[Item]) -> Sequence[Item]:
     """This host's runs. A host with none repeats the last, so that it knows the shapes to exchange."""
     return runs[jax.process_index() :: jax.process_count()] or runs[-1:]
 

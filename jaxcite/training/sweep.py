@@ -98,7 +98,7 @@ def train(
             pending = {
                 pool.submit(sweep.train_batch, batch, on_progress, abandoned): batch
                 for sweep, tickets in work.items()
-                for batch in _batched(tickets, sweep.plan.batch_size)
+                for batch in itertools.batched(tickets, sweep.plan.batch_size)
             }
             for finished in as_completed(pending):
                 on_batch(pending.pop(finished), finished.result())
@@ -123,7 +123,3 @@ def _compile(workload: Workload, plan: Plan) -> tuple[Programs, int]:
     inputs = [batch.whole, *(part.inputs for part in batch.parts.values())]
     stacked = [each for each in inputs if not any(each is shared for shared in feed.shared.values())]
     return programs, programs.memory(size_of(feed.one_whole_graph)) + size_of(stacked) // len(backend.devices())
-
-
-def _batched(tickets: Sequence[Ticket], size: int) -> list[Sequence[Ticket]]:
-    return [tickets[start : start + size] for start in range(0, len(tickets), size)]

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 from jaxtyping import Float, Int
 
-Matrix: TypeAlias = sp.csr_array | Float[np.ndarray, "nodes features"]
+type Matrix = sp.csr_array | Float[np.ndarray, "nodes features"]
 
 COLUMNS_AT_ONCE = 64  # Of a sparse matrix, so that little of it is dense at any time.
 
