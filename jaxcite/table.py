@@ -131,7 +131,7 @@ class Table:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         rows.insert(1, ["-" * width for width in widths])
         forms = [f"{'>' if right else '<'}{width}" for right, width in zip(self.numeric, widths, strict=True)]
-        lines = ["  ".join(map(format, row, forms)).rstrip() for row in rows]
+        lines = ["  ".join(map(format, row, forms, strict=True)).rstrip() for row in rows]
         return "\n".join(([self.caption, ""] if self.caption else []) + lines)
 
 

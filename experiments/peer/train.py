@@ -155,7 +155,7 @@ def main() -> None:
     args = parser.parse_args()
     if args.variant == "cropped" and args.model not in MODELS:
         parser.error("only the two-hop models have a cropped variant")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = os.process_cpu_count() or 1
     workers = min(cores, len(args.seeds)) if args.device == "cpu" and args.variant != "stock" else 1
     context = multiprocessing.get_context("spawn")
     ready = context.Barrier(workers)

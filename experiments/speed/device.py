@@ -31,7 +31,7 @@ def take_device(args: argparse.Namespace) -> str:
     jax.config.update("jax_enable_compilation_cache", False)
     try:
         kind = jax.devices()[0].device_kind
-    except (RuntimeError, AssertionError):
+    except RuntimeError, AssertionError:
         sys.exit("JAX sees no GPU. Install the `cuda` extra, or rehearse with --device cpu.")
     return "device-" + re.sub(r"\W+", "-", kind.lower())
 

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxcite
-from experiments.speed.timing import cores
+from jaxcite.ops.backend import cores
 
 
 def work_of_an_epoch(model: str, data: jaxcite.Dataset) -> dict[str, float]:

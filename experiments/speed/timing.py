@@ -40,7 +40,3 @@ def timed_command(line: str, cache: str | None = None) -> dict[str, Any]:
         result = json.loads(output or "")
         measured |= result["search"]["seconds"] | {"accuracy": result["test_accuracy"]["mean"]}
     return measured
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0))

@@ -80,7 +80,7 @@ class Comparison:
     differences: list[Difference]
 
     @classmethod
-    def of(cls, entries: Mapping[str, Entry], metric: str | None) -> "Comparison":
+    def of(cls, entries: Mapping[str, Entry], metric: str | None) -> Comparison:
         """Test every pair of entries, which are on one data set or on copies of it."""
         metrics = {entry.metric for entry in entries.values() if isinstance(entry, Result)}
         if metric is None and len(metrics) > 1:
@@ -103,7 +103,7 @@ class Comparison:
         gaps = [gap(scores[one], scores[other], paired=paired) for one, other, paired in pairs]
         on_nodes = _corrected([each.on_other_nodes.p_value for each in gaps])
         over_runs = _corrected([each.over_runs.p_value for each in gaps])
-        return cls(dict(entries), metric, scores, list(map(_difference, pairs, gaps, on_nodes, over_runs)))
+        return cls(dict(entries), metric, scores, list(map(_difference, pairs, gaps, on_nodes, over_runs, strict=True)))
 
     @property
     def results(self) -> dict[str, Result]:

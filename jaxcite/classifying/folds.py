@@ -20,7 +20,7 @@ class Folds(NamedTuple):
     fold: Int[np.ndarray, " labelled"]
 
     @classmethod
-    def of(cls, data: Dataset) -> "Folds":
+    def of(cls, data: Dataset) -> Folds:
         """Each class is dealt out to the folds in turn, so that a rare one is in as many as it can be.
 
         Copies of one paper share a fold, or each would give the other's label away.

@@ -29,7 +29,7 @@ class Split:
     def parts(self) -> dict[str, np.ndarray]:
         return {part: getattr(self, part) for part in PARTS}
 
-    def checked(self, labels: Int[np.ndarray, " nodes"]) -> "Split":
+    def checked(self, labels: Int[np.ndarray, " nodes"]) -> Split:
         """In sorted form, once it is known to hold labelled nodes, each in one part only."""
         parts = {}
         for part, given in self.parts.items():

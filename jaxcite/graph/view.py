@@ -100,7 +100,7 @@ class Edges(SparseMatrix):
     is_transposed_edge: Bool[Array, "transposed_slots transposed_tiles"] | None
     weight: Float[Array, "slots tiles"] | None
     features: Float[Array, "slots tiles edge_features"] | None
-    directions: tuple["Edges", ...] = ()
+    directions: tuple[Edges, ...] = ()
     """In a directed run, the edges from the papers that a node cites, and from those that cite it."""
 
     @property

@@ -69,7 +69,7 @@ def cpu_forms() -> bool:
 
 def cores() -> int:
     """The cores that this process may use, which a scheduler may hold below the machine's."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def free_memory() -> int:
@@ -118,6 +118,6 @@ def _accepted(options: tuple[tuple[str, Any], ...]) -> bool:
     """XLA's options come and go. They only add speed, so one that this version lacks is left out."""
     try:
         jax.jit(lambda x: x, compiler_options=dict(options)).lower(np.float32(0)).compile()
-    except (jax.errors.JaxRuntimeError, ValueError):
+    except jax.errors.JaxRuntimeError, ValueError:
         return False
     return True

@@ -31,7 +31,7 @@ class Variance(NamedTuple):
     freedom: float
 
     @classmethod
-    def total(cls, *terms: "Variance | None") -> Self:
+    def total(cls, *terms: Variance | None) -> Self:
         """With Satterthwaite's degrees of freedom."""
         known = [term for term in terms if term is not None]
         value, doubt = sum(term.value for term in known), sum(term.value**2 / term.freedom for term in known)

@@ -98,7 +98,7 @@ def train(
             pending = {
                 pool.submit(sweep.train_batch, batch, on_progress, abandoned): batch
                 for sweep, tickets in work.items()
-                for batch in itertools.batched(tickets, sweep.plan.batch_size)
+                for batch in itertools.batched(tickets, sweep.plan.batch_size, strict=False)
             }
             for finished in as_completed(pending):
                 on_batch(pending.pop(finished), finished.result())

@@ -113,7 +113,7 @@ class Trainer:
         probe = jax.nn.log_softmax(logits[probed_nodes(len(logits))]).max(axis=1)
         return Output(logits.argmax(axis=1), probe, log_probabilities)
 
-    def _with(self, numbers: Numbers) -> "Trainer":
+    def _with(self, numbers: Numbers) -> Trainer:
         settings = dataclasses.replace(self.settings, **numbers.settings)
         return dataclasses.replace(self, model=self.model.clone(**numbers.fields), settings=settings)
 

@@ -29,7 +29,7 @@ class Moments(NamedTuple):
     spread: Float[np.ndarray, " columns"]
 
     @classmethod
-    def of(cls, x: Matrix) -> "Moments":
+    def of(cls, x: Matrix) -> Moments:
         if isinstance(x, np.ndarray):
             mean, spread = x.mean(axis=0, dtype=np.float64), x.std(axis=0, dtype=np.float64)
             return cls(mean, mean**2 + spread**2, spread)

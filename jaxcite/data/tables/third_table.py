@@ -50,7 +50,7 @@ def _from_json(path: Path) -> ListedFeatures:
     """An object from each id to the list of its features, as SNAP's MUSAE graphs have."""
     try:
         pairs = [(node, str(feature)) for node, held in json.loads(read_text(path)).items() for feature in set(held)]
-    except (ValueError, AttributeError, TypeError):
+    except ValueError, AttributeError, TypeError:
         raise InputError(f"{path} should be a JSON object from each node's id to a list of its features.") from None
     table = pl.DataFrame(pairs, {"id": pl.String, "feature": pl.String}, orient="row")
     return listed_features(table["id"], table["feature"], np.ones(len(table)))

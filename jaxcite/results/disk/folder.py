@@ -78,7 +78,7 @@ def reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is damaged: it lacks {error.args[0]}.") from None
     except InputError as error:
         raise InputError(f"Cannot use {path}: {error}") from None
-    except (ValueError, TypeError, AttributeError, IndexError):
+    except ValueError, TypeError, AttributeError, IndexError:
         raise InputError(f"{path} is damaged, or was not written by jaxcite.") from None
 
 
