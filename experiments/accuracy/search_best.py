@@ -18,11 +18,11 @@ RECIPE = Path(__file__).parents[2] / "jaxcite" / "recipes" / "best.toml"
 MODELS = ("gcn", "gat", "agnn", "grand", "grand-plus")
 CELLS = [f"{model} {data}" for data in DATASETS for model in MODELS]
 
-# Trials, and seeds of each, for one or two minutes on two cores.
+# Trials, and seeds of each, for some minutes on two cores. Most go to the two strongest models.
 BUDGETS = {
-    "cora": {"gcn": (20, 2), "gat": (6, 2), "agnn": (8, 2), "grand": (4, 2), "grand-plus": (4, 2)},
-    "citeseer": {"gcn": (12, 2), "gat": (6, 2), "agnn": (8, 2), "grand": (6, 2), "grand-plus": (4, 1)},
-    "pubmed": {"gcn": (8, 2), "gat": (4, 1), "agnn": (4, 2), "grand": (4, 1), "grand-plus": (8, 4)},
+    "cora": {"gcn": (20, 2), "gat": (6, 2), "agnn": (8, 2), "grand": (20, 2), "grand-plus": (20, 2)},
+    "citeseer": {"gcn": (12, 2), "gat": (6, 2), "agnn": (8, 2), "grand": (20, 2), "grand-plus": (12, 2)},
+    "pubmed": {"gcn": (8, 2), "gat": (4, 1), "agnn": (4, 2), "grand": (8, 1), "grand-plus": (30, 4)},
 }
 # Any model with the consistency loss. Without a warm-up some seeds collapse into a few classes.
 CONSISTENT = {
