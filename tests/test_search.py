@@ -101,6 +101,11 @@ def test_a_recipe_outside_the_space_can_win_and_a_poor_one_loses(find, tmp_path)
     assert find(space={"lr": [1e-5, 0.05]}, recipe=tmp_path / "poor.toml").winner.settings == {"lr": 0.05}
 
 
+def test_a_recipe_whose_rule_has_no_patience_meets_trials_that_have_one(find):
+    search = find(space={"selection": ["accuracy"], "patience": [10]}, recipe="paper")
+    assert [each.settings for each in search.finalists] == [{"selection": "rising-loss"}, search.trials[0].settings]
+
+
 def test_noise_is_the_standard_error_of_the_paired_gain(tuned):
     untuned, *leaders = tuned[0].search.finalists
     expected = [stats.sem(np.subtract(each.scores, untuned.scores)) for each in leaders]

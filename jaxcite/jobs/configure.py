@@ -89,7 +89,7 @@ def configure(
 
     chosen = overridden({"metric": data.metric} | from_recipe, overrides)
     settings = parse(Settings, take(Settings, chosen))
-    if settings.selection == "rising-loss" and overrides.get("patience"):
+    if settings.selection == "rising-loss" and "patience" in overrides:
         raise InputError("This recipe stops by the rule rising-loss, which has no patience. Set selection too.")
 
     if isinstance(model, linen.Module):

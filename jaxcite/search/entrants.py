@@ -97,7 +97,8 @@ def _check_space(space: Space, fixed: Mapping[str, Any], configured: Configure) 
 def _recipes_own(space: Space, configured: Configure) -> dict[str, Any] | None:
     try:
         values = plain(configured({}).values)
-        configured(own := {key: values[key] for key in space})
+        lacking = "patience" if values["selection"] == "rising-loss" else None
+        configured(own := {key: values[key] for key in space if key != lacking})
     except InputError:  # Only the search gives some setting a value, or its value is code.
         return None
     return own

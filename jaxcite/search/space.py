@@ -94,7 +94,7 @@ def extremes(space: Space) -> dict[str, list[Any]]:
 
 
 def holds(space: Space, settings: Mapping[str, Any]) -> bool:
-    return all(settings[key] is not None and settings[key] in dimension for key, dimension in space.items())
+    return all(settings.get(key) is not None and settings[key] in dimension for key, dimension in space.items())
 
 
 def describe_space(space: Space) -> dict[str, Any]:
