@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxcite
-from jaxcite.ops.backend import cores
+from experiments.speed.timing import cores
 
 
 def work_of_an_epoch(model: str, data: jaxcite.Dataset) -> dict[str, float]:

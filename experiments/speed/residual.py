@@ -15,9 +15,8 @@ import jaxcite
 from experiments.harness import Experiment, accuracy
 from experiments.peer.call import TOP, TORCH_PYTHON, pyg_seconds_an_epoch
 from experiments.speed import floor
-from experiments.speed.timing import keep_to_the_cpu
+from experiments.speed.timing import cores, keep_to_the_cpu
 from experiments.speed.width import export
-from jaxcite.ops.backend import cores
 
 LAYERS, NARROW, WIDE = 5, 64, 256
 # For each graph, the epochs that jaxcite runs, and those that PyG runs.

@@ -40,3 +40,7 @@ def timed_command(line: str, cache: str | None = None) -> dict[str, Any]:
         result = json.loads(output or "")
         measured |= result["search"]["seconds"] | {"accuracy": result["test_accuracy"]["mean"]}
     return measured
+
+
+def cores() -> int:
+    return os.process_cpu_count() or 1

@@ -10,8 +10,7 @@ import jaxcite
 from experiments.harness import Experiment
 from experiments.peer.call import MODELS, TORCH_PYTHON, pyg_seconds_an_epoch
 from experiments.speed import floor
-from experiments.speed.timing import keep_to_the_cpu, timed_command
-from jaxcite.ops.backend import cores
+from experiments.speed.timing import cores, keep_to_the_cpu, timed_command
 
 SEEDS, EPOCHS = 100, 200
 VARIANTS = ("cropped", "compiled", "tuned")

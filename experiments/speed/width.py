@@ -17,8 +17,7 @@ import scipy.sparse as sp
 import jaxcite
 from experiments.harness import Experiment
 from experiments.peer.call import TORCH_PYTHON, pyg_seconds_an_epoch
-from experiments.speed.timing import keep_to_the_cpu, timed_command
-from jaxcite.ops.backend import cores
+from experiments.speed.timing import cores, keep_to_the_cpu, timed_command
 
 CASES: dict[str, tuple[str, str, dict[str, Any]]] = {
     "one seed": ("gcn", "cora", {"seeds": 1}),
