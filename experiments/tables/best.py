@@ -1,4 +1,4 @@
-"""The tables on searching and on GRAND+, from the result files."""
+"""The tables on searching, GRAND and GRAND+, from the result files."""
 
 from collections.abc import Callable
 from statistics import mean
@@ -63,6 +63,14 @@ def best_on_balanced_splits() -> Table:
         )
 
     return _by_model_and_data("Model", cell)
+
+
+def grand_orders() -> Table:
+    def cell(order: str, data: str) -> str:
+        return measured(read_cells("grand_orders").get(f"{order} {data}") or under_paper("grand", data))
+
+    rows = [[TITLES[data], cell("authors", data), cell("cheap", data)] for data in ("cora", "pubmed")]
+    return Table(["", "Authors' order", "Cheap order"], rows)
 
 
 def noisy_steps() -> Table:
