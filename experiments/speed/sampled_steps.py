@@ -7,7 +7,7 @@ import jaxcite
 from experiments.harness import Experiment
 from experiments.speed.timing import keep_to_the_cpu
 
-NODES = (10_000, 100_000, 1_000_000)
+NODES = (10_000, 1_000_000)
 EPOCHS, MORE_EPOCHS, MORE_STEPS = 25, 525, 101
 
 

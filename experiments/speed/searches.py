@@ -6,7 +6,7 @@ from experiments.harness import Experiment
 from experiments.speed.timing import keep_to_the_cpu, timed_command
 
 RECIPES = ("default",)
-TRIALS, SEEDS = 200, 5
+TRIALS, SEEDS = 100, 5
 DEPTHS = {"gcnii": (8, 64), "gcn": (8, 64), "gat": (8, 64), "agnn": (8, 64), "appnp": (10, 100)}
 
 
